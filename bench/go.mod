@@ -1,0 +1,17 @@
+module github.com/half/half/bench
+
+go 1.26.0
+
+require (
+	github.com/half/half v0.0.0
+	github.com/shogo82148/floats v0.5.1
+	github.com/tphakala/simd v1.16.0
+	github.com/x448/float16 v0.8.4
+)
+
+require (
+	github.com/shogo82148/ints v0.1.6 // indirect
+	golang.org/x/sys v0.51.0 // indirect
+)
+
+replace github.com/half/half => ../

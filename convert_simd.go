@@ -1,0 +1,148 @@
+//go:build !purego && (amd64 || arm64)
+
+package half
+
+import (
+	"unsafe"
+
+	"github.com/half/half/internal/isa"
+	"github.com/half/half/internal/softfloat"
+)
+
+// An architecture supplies the kernels declared in this file, and roundHalf.
+//
+// A conversion kernel takes any n of at least groupLen, at any alignment, and
+// works in place where the sizes agree. With stream set, dst is aligned to 32
+// bytes and the kernel may bypass the cache.
+
+const groupLen = 8
+
+// convertSlices calls the kernels between float32 and 16 bits itself. The sizes
+// are constants here, and on a short slice one call less is a fifth of the time.
+func convertSlices[D, S Float](dst []D, src []S) {
+	checkLengths(len(dst), len(src))
+	to, from, n := spanOf(dst), spanOf(src), len(src)
+	switch {
+	case unsafe.Sizeof(dst[0])+unsafe.Sizeof(src[0]) != 4+2 || n > isa.ChunkLen:
+		convertNearest(to, from, n)
+	case !isa.SIMD() || n < groupLen:
+		convertGeneric(to, from, n)
+	case to.kind == kindHalf:
+		float32ToHalfSIMD(to.start, from.start, n, false)
+	case from.kind == kindHalf:
+		halfToFloat32SIMD(to.start, from.start, n, false)
+	case to.kind == kindBF16:
+		float32ToBF16SIMD(to.start, from.start, n, false)
+	default:
+		bf16ToFloat32SIMD(to.start, from.start, n, false)
+	}
+}
+
+func convertNearest(dst, src span, n int) { convertChunk(dst, src, n, false) }
+
+func convertChunk(dst, src span, n int, stream bool) {
+	if !isa.SIMD() || n < groupLen {
+		convertGeneric(dst, src, n)
+		return
+	}
+	if n > isa.ChunkLen {
+		convertLong(dst, src, n)
+		return
+	}
+	switch pairOf(dst, src) {
+	case halfToBF16:
+		halfToBF16SIMD(dst.start, src.start, n, stream)
+	case halfToFloat32:
+		halfToFloat32SIMD(dst.start, src.start, n, stream)
+	case halfToFloat64:
+		halfToFloat64SIMD(dst.start, src.start, n, stream)
+	case bf16ToHalf:
+		bf16ToHalfSIMD(dst.start, src.start, n, stream)
+	case bf16ToFloat32:
+		bf16ToFloat32SIMD(dst.start, src.start, n, stream)
+	case bf16ToFloat64:
+		bf16ToFloat64SIMD(dst.start, src.start, n, stream)
+	case float32ToHalf:
+		float32ToHalfSIMD(dst.start, src.start, n, stream)
+	case float32ToBF16:
+		float32ToBF16SIMD(dst.start, src.start, n, stream)
+	case float32ToFloat64:
+		float32ToFloat64SIMD(dst.start, src.start, n, stream)
+	case float64ToHalf:
+		float64ToHalfSIMD(dst.start, src.start, n, stream)
+	case float64ToBF16:
+		float64ToBF16SIMD(dst.start, src.start, n, stream)
+	case float64ToFloat32:
+		float64ToFloat32SIMD(dst.start, src.start, n, stream)
+	default:
+		copyElements(dst, src, n)
+	}
+}
+
+// convertLong converts up to a cache line of dst, then chunk by chunk.
+func convertLong(dst, src span, total int) {
+	const line = 64
+	head := int(-uintptr(dst.start)%line) / dst.kind.size()
+	convertChunk(dst, src, head, false)
+	dst, src = dst.from(head), src.from(head)
+	stream := total >= isa.StreamLen && uintptr(dst.start)%line == 0
+	for i, n := range isa.Chunks(total - head) {
+		convertChunk(dst.from(i), src.from(i), n, stream)
+	}
+}
+
+// round rounds at most a chunk into a 16-bit type.
+func round(dst span, src []float32, r *softfloat.Rounder) {
+	switch {
+	case !isa.SIMD() || len(src) < groupLen:
+		roundGeneric(dst, src, r)
+	case dst.kind == kindHalf:
+		roundHalf(dst.start, unsafe.Pointer(&src[0]), len(src), r)
+	default:
+		// BF16 drops 16 bits, so the top 16 of each threshold decide.
+		roundBF16SIMD(dst.start, unsafe.Pointer(&src[0]), len(src),
+			uint16(r.Sides[0].Threshold>>48), uint16(r.Sides[1].Threshold>>48), uint16(r.Tie), uint16(r.Inf))
+	}
+}
+
+//go:noescape
+func halfToBF16SIMD(dst, src unsafe.Pointer, n int, stream bool)
+
+//go:noescape
+func halfToFloat32SIMD(dst, src unsafe.Pointer, n int, stream bool)
+
+//go:noescape
+func halfToFloat64SIMD(dst, src unsafe.Pointer, n int, stream bool)
+
+//go:noescape
+func bf16ToHalfSIMD(dst, src unsafe.Pointer, n int, stream bool)
+
+//go:noescape
+func bf16ToFloat32SIMD(dst, src unsafe.Pointer, n int, stream bool)
+
+//go:noescape
+func bf16ToFloat64SIMD(dst, src unsafe.Pointer, n int, stream bool)
+
+//go:noescape
+func float32ToHalfSIMD(dst, src unsafe.Pointer, n int, stream bool)
+
+//go:noescape
+func float32ToBF16SIMD(dst, src unsafe.Pointer, n int, stream bool)
+
+//go:noescape
+func float32ToFloat64SIMD(dst, src unsafe.Pointer, n int, stream bool)
+
+//go:noescape
+func float64ToHalfSIMD(dst, src unsafe.Pointer, n int, stream bool)
+
+//go:noescape
+func float64ToBF16SIMD(dst, src unsafe.Pointer, n int, stream bool)
+
+//go:noescape
+func float64ToFloat32SIMD(dst, src unsafe.Pointer, n int, stream bool)
+
+// roundBF16SIMD rounds a float32's top half up when its low half, ORed with tie
+// if the top is odd, exceeds the threshold for its sign. It clamps magnitudes to limit.
+//
+//go:noescape
+func roundBF16SIMD(dst, src unsafe.Pointer, n int, positive, negative, tie, limit uint16)

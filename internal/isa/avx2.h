@@ -1,0 +1,50 @@
+// AVX2 idioms that the kernels of several packages share.
+
+// SPLAT sets every 32-bit lane of y, whose low half is x. It uses AX.
+#define SPLAT(value, x, y) \
+	MOVL         $(value), AX \
+	VMOVD        AX, x        \
+	VPBROADCASTD x, y
+
+// SPLAT64 is SPLAT for 64-bit lanes.
+#define SPLAT64(value, x, y) \
+	MOVQ         $(value), AX \
+	VMOVQ        AX, x        \
+	VPBROADCASTQ x, y
+
+// VECTOR defines a 32-byte constant from four 64-bit words, lowest first.
+#define VECTOR(name, a, b, c, d) \
+	DATA  name<>+0(SB)/8, $(a)  \
+	DATA  name<>+8(SB)/8, $(b)  \
+	DATA  name<>+16(SB)/8, $(c) \
+	DATA  name<>+24(SB)/8, $(d) \
+	GLOBL name<>(SB), RODATA|NOPTR, $32
+
+// A VPSHUFB control that moves each of eight 16-bit values, held in both
+// halves of a register, to the top of a 32-bit lane. A 0x80 byte selects zero.
+VECTOR(spreadBF16, 0x0302808001008080, 0x0706808005048080, 0x0b0a808009088080, 0x0f0e80800d0c8080)
+
+// These load eight elements as float32s. WIDEN_BF16 takes spreadBF16 as control.
+#define WIDEN_FLOAT32(address, y, control) VMOVUPS address, y
+#define WIDEN_HALF(address, y, control) VCVTPH2PS address, y
+#define WIDEN_BF16(address, y, control) \
+	VBROADCASTI128 address, y \
+	VPSHUFB        control, y, y
+
+// Predicates of VCMPPS and VCMPPD. In Go's operand order, VCMPPS LESS, b, a, m
+// sets m where a < b. Only UNORDERED and the NOT_ forms hold for a NaN.
+#define EQUAL $0x00
+#define UNORDERED $0x03
+#define DIFFERENT $0x0c
+#define LESS $0x11
+#define NOT_LESS_EQUAL $0x16
+#define NOT_GREATER_EQUAL $0x19
+#define GREATER_EQUAL $0x1d
+#define GREATER $0x1e
+
+// The VPERMQ control that puts the result of a two-register pack in order.
+#define PACK_ORDER $0xd8
+
+// Fields of a float32.
+#define ABS32 0x7fffffff
+#define INF32 0x7f800000

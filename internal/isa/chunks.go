@@ -1,0 +1,35 @@
+package isa
+
+import "iter"
+
+// ChunkLen is the most elements that one assembly call may process. The
+// runtime cannot preempt assembly, so this bounds how long the garbage
+// collector waits: some ten microseconds.
+const ChunkLen = 1 << 16
+
+// StreamLen is the length from which a result has outgrown the caches, so that
+// non-temporal stores win. In cache they lose badly.
+const StreamLen = 4 << 20
+
+// Chunks is Pieces(total, ChunkLen). The loop's body must reach its kernel
+// through a Go function that is not inlined, whose prologue is where the
+// goroutine can be preempted.
+func Chunks(total int) iter.Seq2[int, int] { return Pieces(total, ChunkLen) }
+
+// Pieces yields the start and length of each piece of total elements.
+func Pieces(total, most int) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		for i := 0; i < total && yield(i, min(most, total-i)); {
+			i += min(most, total-i)
+		}
+	}
+}
+
+// Whole returns how many of n elements a kernel takes that works in steps of
+// the given power of two: none if the kernels are not in use.
+func Whole(n, step int) int {
+	if !enabled {
+		return 0
+	}
+	return n &^ (step - 1)
+}
