@@ -4,6 +4,7 @@ LINT := $(TOOLS)/golangci-lint-v2.15.0/golangci-lint
 
 STRIDE ?= 1
 ALL ?= 0
+SWEPT ?= . microfloat
 
 .PHONY: test test-exhaustive test-cross test-race lint bench
 
@@ -14,7 +15,7 @@ test:
 test-exhaustive: export HALF_SWEEP_STRIDE = $(STRIDE)
 test-exhaustive: export HALF_SWEEP_ALL = $(ALL)
 test-exhaustive:
-	go test -count=1 -timeout=0 -run Exhaustive $(TESTFLAGS)
+	for package in $(SWEPT); do (cd $$package && go test -count=1 -timeout=0 -run Exhaustive $(TESTFLAGS)) || exit; done
 
 # Needs qemu-user on linux/amd64.
 test-cross:

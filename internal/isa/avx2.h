@@ -20,6 +20,9 @@
 	DATA  name<>+24(SB)/8, $(d) \
 	GLOBL name<>(SB), RODATA|NOPTR, $32
 
+// SPLAT_VECTOR defines one with x in every 32-bit lane.
+#define SPLAT_VECTOR(name, x) VECTOR(name, x*0x100000001, x*0x100000001, x*0x100000001, x*0x100000001)
+
 // A VPSHUFB control that moves each of eight 16-bit values, held in both
 // halves of a register, to the top of a 32-bit lane. A 0x80 byte selects zero.
 VECTOR(spreadBF16, 0x0302808001008080, 0x0706808005048080, 0x0b0a808009088080, 0x0f0e80800d0c8080)
@@ -48,3 +51,8 @@ VECTOR(spreadBF16, 0x0302808001008080, 0x0706808005048080, 0x0b0a808009088080, 0
 // Fields of a float32.
 #define ABS32 0x7fffffff
 #define INF32 0x7f800000
+
+// ON jumps if any of the given bits is set in the register named flags.
+#define ON(stages, label) \
+	TESTL $(stages), flags \
+	JNE   label

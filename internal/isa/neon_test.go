@@ -20,7 +20,7 @@ func TestNEONEncodings(t *testing.T) {
 		t.Skip("needs llvm-mc")
 	}
 	macros := regexp.MustCompile(`(?m)^#define (\w+)\(.*?\) WORD \$(.*) // (.*?)\r?$`).FindAllStringSubmatch(NEONHeader, -1)
-	require.Len(t, macros, strings.Count(NEONHeader, "\n#define"))
+	require.Len(t, macros, strings.Count(NEONHeader, "WORD"))
 
 	// Between them the two sets turn every bit of a register number on and off.
 	for _, operands := range []map[string]int{

@@ -1,0 +1,108 @@
+package microfloat_test
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/half/half"
+	"github.com/half/half/internal/isa"
+	"github.com/half/half/internal/kerneltest"
+	"github.com/half/half/internal/oracle"
+	mf "github.com/half/half/microfloat"
+)
+
+// checkNarrow compares every code path with the oracle. A kernel changes course
+// at the first special value, so the ordinary values also go through alone.
+func checkNarrow[S half.Float](t *testing.T, s subject, src []S, r oracle.Rounding) {
+	t.Helper()
+	values := converted[float64](src)
+	all, ordinary := s.expect(values, r), outcome{first: -1}
+	var ordinarySrc []S
+	for i, x := range values {
+		if x-x == 0 && !(s.oracle.Unsigned && math.Signbit(x)) {
+			ordinarySrc, ordinary.codes = append(ordinarySrc, src[i]), append(ordinary.codes, all.codes[i])
+		}
+	}
+	defer isa.Use(true)
+	for _, simd := range kerneltest.Paths() {
+		isa.Use(simd)
+		v := s.Make(len(src))
+		all.check(t, v, mf.Narrow(v, src, rounding(r)), isa.Name(), r, src[:0])
+		v = s.Make(len(ordinarySrc))
+		ordinary.check(t, v, mf.Narrow(v, ordinarySrc, rounding(r)), isa.Name(), r, "ordinary")
+	}
+}
+
+func TestEveryRoundingEdge(t *testing.T) {
+	for _, s := range builtIns(t) {
+		edges := s.oracle.Edges(1)
+		for _, r := range oracle.Roundings() {
+			checkNarrow(t, s, oracle.Around32(edges), r)
+			checkNarrow(t, s, oracle.Around64(edges), r)
+			for _, x := range oracle.Around64(edges) {
+				code, err := s.Encode(x, rounding(r))
+				if want := s.oracle.Round(x, r); uint32(code) != want || (err == nil) != s.oracle.InDomain(x) {
+					t.Fatalf("%v.Encode(%x, %v) = %#x, %v; want %#x", s, x, r, code, err, want)
+				}
+			}
+		}
+	}
+}
+
+func TestNarrowFrom16Bits(t *testing.T) {
+	var bits []uint16
+	for b := 0; b < 1<<16; b += thinning(1) {
+		bits = append(bits, uint16(b))
+	}
+	roundings := oracle.Roundings()
+	for i, s := range builtIns(t) {
+		checkNarrow(t, s, half.View[half.Half](bits), roundings[i])
+		checkNarrow(t, s, half.View[half.BF16](bits), roundings[len(roundings)-1-i])
+	}
+}
+
+func TestDomainErrorNamesTheFirstIndex(t *testing.T) {
+	const n = 2*isa.ChunkLen + 77
+	kerneltest.EachPath(t, func(t *testing.T) {
+		for f, bad := range map[*mf.Format]float32{mf.E2M1FN: float32(math.NaN()), mf.E3M2FN: float32(math.NaN()), mf.E8M0FNU: -1e-45} {
+			for _, at := range []int{0, 17, 31, 2049, isa.ChunkLen, n - 1} {
+				src := slices.Repeat([]float32{2}, n)
+				src[at/2], src[at], src[n-1] = float32(math.Inf(1)), bad, bad
+				v := f.Make(n)
+				for _, err := range []error{mf.Narrow(v, src, half.Rounding{}), mf.Narrow(v, converted[float64](src), half.Rounding{})} {
+					var domain *mf.DomainError
+					require.ErrorAs(t, err, &domain)
+					require.Equal(t, at, domain.Index, f)
+					require.Equal(t, float32(2), v.At(n-2))
+				}
+			}
+		}
+	})
+	_, err := mf.E8M0FNU.Encode(-2, half.Rounding{})
+	require.EqualError(t, err, "microfloat: E8M0FNU cannot represent -2, at index 0")
+}
+
+func TestCasesThatOthersGotWrong(t *testing.T) {
+	for _, code := range []uint8{0x7d, 0x7f, 0xfd, 0xff} {
+		require.True(t, math.IsNaN(float64(mf.E5M2.Decode(code))), "E5M2 %#x", code)
+	}
+	require.Equal(t, float32(0x1p-127), mf.E8M0FNU.Decode(0x00))
+	require.Equal(t, float32(0x1p-7), mf.E8M0FNU.Decode(0x78))
+	require.True(t, math.IsNaN(float64(mf.E8M0FNU.Decode(0xff))))
+
+	kerneltest.EachPath(t, func(t *testing.T) {
+		through := func(f *mf.Format, mode half.RoundingMode, src ...float32) []float32 {
+			v := f.Make(len(src))
+			require.NoError(t, mf.Narrow(v, src, half.Rounding{Mode: mode}))
+			mf.Widen(src, v)
+			return src
+		}
+		require.Equal(t, []float32{2, 2, 8}, through(mf.E8M0FNU, half.ToPositiveInf, 1.125, 1.25, 5))
+		require.Equal(t, []float32{4, 0x1p-127}, through(mf.E8M0FNU, half.ToNearestEven, 3, 0))
+		require.Equal(t, []float32{448, 448}, through(mf.E4M3FN, half.ToNearestEven, 449, 464))
+		require.True(t, math.IsNaN(float64(through(mf.E4M3FN, half.ToNearestEven, 465)[0])))
+	})
+}

@@ -1,0 +1,98 @@
+package microfloat_test
+
+import (
+	"math"
+	"testing"
+
+	"github.com/half/half"
+	"github.com/half/half/internal/isa"
+	"github.com/half/half/internal/kerneltest"
+	"github.com/half/half/internal/oracle"
+	mf "github.com/half/half/microfloat"
+)
+
+func (s subject) values(codes []uint8) []float64 {
+	values := make([]float64, len(codes))
+	for i, code := range codes {
+		values[i] = s.oracle.Value(uint32(code))
+	}
+	return values
+}
+
+func checkWiden[D half.Float](t *testing.T, s subject, codes []uint8) {
+	t.Helper()
+	want, v := converted[D](s.values(codes)), vectorOf(s.Format, codes)
+	defer isa.Use(true)
+	for _, simd := range kerneltest.Paths() {
+		isa.Use(simd)
+		got := make([]D, len(codes))
+		mf.Widen(got, v)
+		requireSameBits(t, want, got, s.Spec(), isa.Name())
+	}
+}
+
+func TestEveryCodeWidens(t *testing.T) {
+	for _, s := range everyWidth(t) {
+		codes := everyCode(s.Format)
+		checkWiden[float32](t, s, codes)
+		checkWiden[float64](t, s, codes)
+		checkWiden[half.Half](t, s, codes)
+		checkWiden[half.BF16](t, s, codes)
+
+		v, at, decoded := vectorOf(s.Format, codes), make([]float32, len(codes)), make([]float32, len(codes))
+		for i := range codes {
+			at[i], decoded[i] = v.At(i), s.Decode(uint8(i)) // with bits above the width
+		}
+		requireSameBits(t, converted[float32](s.values(codes)), at, s)
+		requireSameBits(t, at, decoded, s)
+	}
+}
+
+func TestWidenPastTheCaches(t *testing.T) {
+	if testing.Short() {
+		t.Skip("large")
+	}
+	for _, s := range builtIns(t)[10:] {
+		codes := randomCodes(s.Format, isa.StreamLen+45)
+		checkWiden[float32](t, s, codes)
+		checkWiden[half.BF16](t, s, codes)
+	}
+}
+
+func TestConvertEveryPair(t *testing.T) {
+	subjects, roundings := everyWidth(t), oracle.Roundings()
+	for i, from := range subjects {
+		codes := everyCode(from.Format)
+		src, values := vectorOf(from.Format, codes), from.values(codes[:1<<from.Width()])
+		for j, to := range subjects {
+			for k := (i + j) % thinning(1); k < len(roundings); k += thinning(1) {
+				want := to.expect(values, roundings[k])
+				for len(want.codes) < len(codes) {
+					want.codes = append(want.codes, want.codes[len(want.codes)-len(values)])
+				}
+				for _, simd := range kerneltest.Paths() {
+					isa.Use(simd)
+					dst := to.Make(src.Len)
+					want.check(t, dst, mf.Convert(dst, src, rounding(roundings[k])), "from", from, isa.Name(), roundings[k])
+				}
+				isa.Use(true)
+			}
+		}
+	}
+}
+
+func TestConvertInPlace(t *testing.T) {
+	subjects := builtIns(t)
+	kerneltest.EachPath(t, func(t *testing.T) {
+		for _, pair := range [][2]subject{{subjects[0], subjects[7]}, {subjects[9], subjects[10]}, {subjects[11], subjects[11]}} {
+			from, to := pair[0], pair[1]
+			codes := randomCodes(from.Format, 9001)
+			for i := range 8500 {
+				codes[i] &= math.MaxInt8 // so that the first negative comes late
+			}
+			src := vectorOf(from.Format, codes)
+			dst := mf.Vector{Format: to.Format, Len: src.Len, Data: src.Data}
+			to.expect(from.values(codes), oracle.Rounding{}).check(t, dst, mf.Convert(dst, src, half.Rounding{}), from)
+		}
+	})
+}
