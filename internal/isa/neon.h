@@ -100,18 +100,21 @@
 #define STR_D_POST(t, p, step) WORD $(0xfc000400 | (step)<<12 | (p)<<5 | (t)) // str d<t>, [x<p>], #<step>
 #define STR_Q(t, p, offset) WORD $(0x3d800000 | ((offset)/16)<<10 | (p)<<5 | (t)) // str q<t>, [x<p>, #<offset>]
 #define STR_Q_POST(t, p, step) WORD $(0x3c800400 | (step)<<12 | (p)<<5 | (t)) // str q<t>, [x<p>], #<step>
+#define STR_S_POST(t, p, step) WORD $(0xbc000400 | (step)<<12 | (p)<<5 | (t)) // str s<t>, [x<p>], #<step>
 #define SUB_16B(d, n, m) WORD $(0x6e208400 | (m)<<16 | (n)<<5 | (d)) // sub v<d>.16b, v<n>.16b, v<m>.16b
 #define SUB_4S(d, n, m) WORD $(0x6ea08400 | (m)<<16 | (n)<<5 | (d)) // sub v<d>.4s, v<n>.4s, v<m>.4s
 #define SUB_8H(d, n, m) WORD $(0x6e608400 | (m)<<16 | (n)<<5 | (d)) // sub v<d>.8h, v<n>.8h, v<m>.8h
 #define TBL4_16B(d, n, m) WORD $(0x4e006000 | (m)<<16 | (n)<<5 | (d)) // tbl v<d>.16b, {v<n>.16b, v<n+1>.16b, v<n+2>.16b, v<n+3>.16b}, v<m>.16b
 #define TBL_16B(d, n, m) WORD $(0x4e000000 | (m)<<16 | (n)<<5 | (d)) // tbl v<d>.16b, {v<n>.16b}, v<m>.16b
 #define TBX4_16B(d, n, m) WORD $(0x4e007000 | (m)<<16 | (n)<<5 | (d)) // tbx v<d>.16b, {v<n>.16b, v<n+1>.16b, v<n+2>.16b, v<n+3>.16b}, v<m>.16b
+#define UMAXP_4S(d, n, m) WORD $(0x6ea0a400 | (m)<<16 | (n)<<5 | (d)) // umaxp v<d>.4s, v<n>.4s, v<m>.4s
 #define UMAXV_4S(d, n) WORD $(0x6eb0a800 | (n)<<5 | (d)) // umaxv s<d>, v<n>.4s
 #define UMAX_4S(d, n, m) WORD $(0x6ea06400 | (m)<<16 | (n)<<5 | (d)) // umax v<d>.4s, v<n>.4s, v<m>.4s
 #define UMIN_16B(d, n, m) WORD $(0x6e206c00 | (m)<<16 | (n)<<5 | (d)) // umin v<d>.16b, v<n>.16b, v<m>.16b
 #define UMIN_4S(d, n, m) WORD $(0x6ea06c00 | (m)<<16 | (n)<<5 | (d)) // umin v<d>.4s, v<n>.4s, v<m>.4s
 #define UMIN_8H(d, n, m) WORD $(0x6e606c00 | (m)<<16 | (n)<<5 | (d)) // umin v<d>.8h, v<n>.8h, v<m>.8h
 #define UQADD_16B(d, n, m) WORD $(0x6e200c00 | (m)<<16 | (n)<<5 | (d)) // uqadd v<d>.16b, v<n>.16b, v<m>.16b
+#define UQSUB_4S(d, n, m) WORD $(0x6ea02c00 | (m)<<16 | (n)<<5 | (d)) // uqsub v<d>.4s, v<n>.4s, v<m>.4s
 #define USHL_16B(d, n, m) WORD $(0x6e204400 | (m)<<16 | (n)<<5 | (d)) // ushl v<d>.16b, v<n>.16b, v<m>.16b
 #define USHL_2D(d, n, m) WORD $(0x6ee04400 | (m)<<16 | (n)<<5 | (d)) // ushl v<d>.2d, v<n>.2d, v<m>.2d
 #define USHL_4S(d, n, m) WORD $(0x6ea04400 | (m)<<16 | (n)<<5 | (d)) // ushl v<d>.4s, v<n>.4s, v<m>.4s
@@ -123,6 +126,7 @@
 #define UZP1_8H(d, n, m) WORD $(0x4e401800 | (m)<<16 | (n)<<5 | (d)) // uzp1 v<d>.8h, v<n>.8h, v<m>.8h
 #define UZP2_16B(d, n, m) WORD $(0x4e005800 | (m)<<16 | (n)<<5 | (d)) // uzp2 v<d>.16b, v<n>.16b, v<m>.16b
 #define UZP2_8H(d, n, m) WORD $(0x4e405800 | (m)<<16 | (n)<<5 | (d)) // uzp2 v<d>.8h, v<n>.8h, v<m>.8h
+#define XTN_4H(d, n) WORD $(0x0e612800 | (n)<<5 | (d)) // xtn v<d>.4h, v<n>.4s
 #define XTN_8B(d, n) WORD $(0x0e212800 | (n)<<5 | (d)) // xtn v<d>.8b, v<n>.8h
 #define ZIP1_16B(d, n, m) WORD $(0x4e003800 | (m)<<16 | (n)<<5 | (d)) // zip1 v<d>.16b, v<n>.16b, v<m>.16b
 #define ZIP1_8H(d, n, m) WORD $(0x4e403800 | (m)<<16 | (n)<<5 | (d)) // zip1 v<d>.8h, v<n>.8h, v<m>.8h

@@ -43,10 +43,13 @@ SPLAT_VECTOR(absolute, ABS32)
 // Added with saturation, this gives every index from 16 on the bit that selects zero.
 SPLAT_VECTOR(lastSixteen, 0x70707070)
 
-// For each destination, a VPERMD control for 32 bytes, then a VPSHUFB control
-// that also moves each of 16 bytes into a word.
-VECTOR(floatOrder, 0x200000000, 0x600000004, 0x300000001, 0x700000005)
-VECTOR(wordOrder, 0x100000000, 0x500000004, 0x300000002, 0x700000006)
+// VPSHUFB controls that put codes in order for each destination. For float32s
+// the low half takes every other run of four, and for BF16s every other run of
+// eight. Each word also takes the bytes that hold a pair of narrower codes.
+VECTOR(floatOrder, 0x0b0a090803020100, 0x0b0a090803020100, 0x0f0e0d0c07060504, 0x0f0e0d0c07060504)
+VECTOR(wordOrder, 0x0706050403020100, 0x0706050403020100, 0x0f0e0d0c0b0a0908, 0x0f0e0d0c0b0a0908)
+VECTOR(floatSixOrder, 0x0807070602010100, 0x0c0b0b0a06050504, 0x0b0a0a0905040403, 0x0f0e0e0d09080807)
+VECTOR(wordSixOrder, 0x0504040302010100, 0x0908080706050504, 0x0b0a0a0908070706, 0x0f0e0e0d0c0b0b0a)
 VECTOR(floatNibbleOrder, 0x8005800480018000, 0x800d800c80098008, 0x8007800680038002, 0x800f800e800b800a)
 VECTOR(wordNibbleOrder, 0x8003800280018000, 0x800b800a80098008, 0x8007800680058004, 0x800f800e800d800c)
 
@@ -77,29 +80,30 @@ VECTOR(wordNibbleOrder, 0x8003800280018000, 0x800b800a80098008, 0x80078006800580
 	VPSHUFB        t, lowLows, lows \
 	VPSHUFB        t, lowHighs, highs
 
-#define LOAD_BYTES \
-	VPERMD (from), order, codes \
-	ADDQ   $32, from
+// Two shuffles of overlapping loads have a quarter of VPERMD's latency.
+#define LOAD_IN_ORDER(size) \
+	VBROADCASTI128 (from), t          \
+	VBROADCASTI128 (size-16)(from), u \
+	ADDQ           $size, from        \
+	VPSHUFB        order, t, t        \
+	VPSHUFB        order, u, u        \
+	VPBLENDD       $0xcc, u, t, codes
 
-// Each word takes the two bytes that hold a pair of codes, at bit 0 or at bit 4.
-// Multiplying moves every pair to bit 4.
-VECTOR(pairsOfSix, 0x0504040302010100, 0x0b0a0a0908070706, 0x0908080706050504, 0x0f0e0e0d0c0b0b0a)
+#define LOAD_BYTES LOAD_IN_ORDER(32)
+
+// A word has its pair of codes at bit 0 or at bit 4. Multiplying moves all to bit 4.
 SPLAT_VECTOR(toBitFour, 0x00010010)
 SPLAT_VECTOR(evenSix, 0x003f003f)
 SPLAT_VECTOR(oddSix, 0x3f003f00)
 
 #define LOAD_SIXES \
-	VMOVDQU     (from), X3              \
-	VINSERTI128 $1, 8(from), t, t       \
-	ADDQ        $24, from               \
-	VPSHUFB     pairsOfSix<>(SB), t, t  \
-	VPMULLW     toBitFour<>(SB), t, t   \
-	VPSRLW      $4, t, u                \
-	VPSRLW      $2, t, t                \
-	VPAND       evenSix<>(SB), u, u     \
-	VPAND       oddSix<>(SB), t, t      \
-	VPOR        u, t, t                 \
-	VPERMD      t, order, codes
+	LOAD_IN_ORDER(24)                   \
+	VPMULLW toBitFour<>(SB), codes, t \
+	VPSRLW  $4, t, u                    \
+	VPSRLW  $2, t, t                    \
+	VPAND   evenSix<>(SB), u, u       \
+	VPAND   oddSix<>(SB), t, t        \
+	VPOR    u, t, codes
 
 // A plan without patches has zeros in the first.
 #define READ(LOAD) \
@@ -123,6 +127,12 @@ label:                                              \
 	ADDQ $patch__size, AX                       \
 	CMPQ AX, patchesEnd                         \
 	JCS  label
+
+#define AS_IS
+#define UNSIGN_NANS \
+	VMOVDQU widenPlan_nanSigns(p), u \
+	VPSHUFB t, u, u                  \
+	VPANDN  highs, u, highs
 
 // Writers store a group with the instruction that they are given.
 
@@ -191,14 +201,15 @@ label:                    \
 	JGT     label     \
 	JMP     done
 
-// LOOPS has one loop for each reader. The rest of its arguments are labels.
-#define LOOPS(WRITE, start, nibbles, sixes, bytes, patched, inner) \
+// LOOPS has one loop for each reader. FIX follows the reader with one patch, and
+// the other arguments are labels.
+#define LOOPS(WRITE, FIX, start, nibbles, sixes, bytes, patched, inner) \
 start:                                       \
 	ON(const_stageNibbles, nibbles)      \
 	ON(const_stageSixes, sixes)          \
 	CMPQ widenPlan_count(p), $1          \
 	JGT  patched                         \
-	LOOP(bytes, READ(LOAD_BYTES), WRITE) \
+	LOOP(bytes, READ(LOAD_BYTES); FIX, WRITE) \
 	LOOP(sixes, READ(LOAD_SIXES), WRITE) \
 	LOOP(nibbles, READ_NIBBLES, WRITE)   \
 	LOOP(patched, READ_PATCHED(inner), WRITE)
@@ -235,6 +246,8 @@ TEXT ·widenSIMD(SB), NOSPLIT, $32-76
 	LOAD_TABLE(widenPlan_patches+patch_terms, p, patchLows, patchHighs)
 	PICK_ORDER(floatNibbleOrder, wordNibbleOrder)
 	ON(const_stageNibbles, ordered)
+	PICK_ORDER(floatSixOrder, wordSixOrder)
+	ON(const_stageSixes, ordered)
 	PICK_ORDER(floatOrder, wordOrder)
 
 ordered:
@@ -243,17 +256,17 @@ ordered:
 	TESTL secondScale, secondScale
 	JNE   halfBlocks
 	ON(const_stageMultiply, products)
-	LOOPS(WRITE_FLOATS(VMOVDQU), floats, f1, f2, f3, f4, f5)
-	LOOPS(WRITE_WORDS(VMOVDQU), words, w1, w2, w3, w4, w5)
-	LOOPS(WRITE_PRODUCTS(VMOVDQU), products, p1, p2, p3, p4, p5)
-	LOOPS(WRITE_HALF_BLOCKS(VMOVDQU), halfBlocks, h1, h2, h3, h4, h5)
+	LOOPS(WRITE_FLOATS(VMOVDQU), AS_IS, floats, f1, f2, f3, f4, f5)
+	LOOPS(WRITE_WORDS(VMOVDQU), AS_IS, words, w1, w2, w3, w4, w5)
+	LOOPS(WRITE_PRODUCTS(VMOVDQU), UNSIGN_NANS, products, p1, p2, p3, p4, p5)
+	LOOPS(WRITE_HALF_BLOCKS(VMOVDQU), UNSIGN_NANS, halfBlocks, h1, h2, h3, h4, h5)
 
 stream:
 	ON(const_stageBF16, streamWords)
 	ON(const_stageMultiply, streamProducts)
-	LOOPS(WRITE_FLOATS(VMOVNTDQ), streamFloats, sf1, sf2, sf3, sf4, sf5)
-	LOOPS(WRITE_WORDS(VMOVNTDQ), streamWords, sw1, sw2, sw3, sw4, sw5)
-	LOOPS(WRITE_HALF_BLOCKS(VMOVNTDQ), streamProducts, sp1, sp2, sp3, sp4, sp5)
+	LOOPS(WRITE_FLOATS(VMOVNTDQ), AS_IS, streamFloats, sf1, sf2, sf3, sf4, sf5)
+	LOOPS(WRITE_WORDS(VMOVNTDQ), AS_IS, streamWords, sw1, sw2, sw3, sw4, sw5)
+	LOOPS(WRITE_HALF_BLOCKS(VMOVNTDQ), UNSIGN_NANS, streamProducts, sp1, sp2, sp3, sp4, sp5)
 
 done:
 	VMOVSS X15, largest+72(FP)

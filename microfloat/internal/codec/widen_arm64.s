@@ -35,6 +35,7 @@
 #define indexMask 22
 #define tensor 23
 #define widest 24
+#define nanSigns 25
 
 #define LOAD_TABLE(table, base, x, y) \
 	LDR_Q(x, base, table+wordTable_lowBytes) \
@@ -75,6 +76,7 @@ TEXT ·widenSIMD(SB), NOSPLIT, $0-76
 	MOVI_2D(widest)
 	LOAD_TABLE(widenPlan_low, p, lowLows, lowHighs)
 	LOAD_TABLE(widenPlan_high, p, highLows, highHighs)
+	LDR_Q(nanSigns, p, widenPlan_nanSigns)
 	LDR_Q(indexMask, p, widenPlan_indexMask)
 
 loop:
@@ -101,6 +103,8 @@ patch:
 	ADD $patch__size, R(scratch)
 	CMP R(patchesEnd), R(scratch)
 	BLO patch
+	TBL_16B(t, nanSigns, t)
+	BIC_16B(highs, highs, t)
 
 join:
 	ZIP1_16B(u, lows, highs)

@@ -32,7 +32,9 @@ func (f *Format) decoder(asFactors bool) *decoder {
 				d.values[code] = quietNaN
 			}
 		}
-		d.plan = newWidenPlan(f.Format, &d.values)
+		if d.plan = newWidenPlan(f.Format, &d.values); asFactors && f.width == 8 {
+			d.plan = f.decoder(false).plan.withPositiveNaNs(&d.values, d.plan)
+		}
 		return d
 	})
 }
@@ -45,7 +47,8 @@ type widenPlan struct {
 	low, high wordTable // by the code's low and high nibble
 	indexMask vector    // drops the sign where both signs take the same patches
 	patches   [16]patch
-	count     int // of patches
+	nanSigns  vector // by the only patch's index: bits to clear in the high byte of a factor
+	count     int    // of patches
 	stages    stage
 
 	// The words are the values divided by this power of two, which is 1 unless
@@ -111,6 +114,21 @@ func newWidenPlan(f *softfloat.Format, values *[256]float32) *widenPlan {
 	}
 	p.cover(words)
 	return p
+}
+
+// withPositiveNaNs returns a copy of p that clears the sign of each NaN, if p has
+// one patch. That is cheaper than the second patch which the alternative needs.
+func (p *widenPlan) withPositiveNaNs(values *[256]float32, alternative *widenPlan) *widenPlan {
+	if p.count != 1 {
+		return alternative
+	}
+	q := *p
+	for i := range 16 {
+		if x := values[p.patches[0].first[0]+byte(i)]; x != x {
+			q.nanSigns.set(i, 0x80)
+		}
+	}
+	return &q
 }
 
 // cover sets the fewest patches that supply the given remainders. The codes are

@@ -1,0 +1,81 @@
+package mx
+
+import (
+	"fmt"
+
+	"github.com/half/half/microfloat"
+)
+
+// Blocks is a quantised slice: its elements, and a scale for each block of them.
+// The last block may be short.
+type Blocks struct {
+	Scheme           Scheme
+	Elements, Scales microfloat.Vector
+
+	// TensorScale multiplies every NVFP4 scale; the other schemes ignore it.
+	// compressed-tensors stores its reciprocal.
+	TensorScale float32
+}
+
+// Make returns Blocks of n zeros.
+func (s Scheme) Make(n int) *Blocks {
+	l := s.layout()
+	return &Blocks{s, l.element.Make(n), l.scale.Make(l.blocks(n)), 1}
+}
+
+// FromBytes returns Blocks of n elements that use the given bytes, without a
+// copy: packed elements, and one scale a byte. TensorScale is 1. The error says
+// which size is wrong.
+func (s Scheme) FromBytes(n int, elements, scales []byte) (*Blocks, error) {
+	l := s.layout()
+	if err := l.checkSizes(n, elements, scales); err != nil {
+		return nil, err
+	}
+	return &Blocks{
+		Scheme:      s,
+		Elements:    microfloat.Vector{Format: l.element.Format, Len: n, Data: elements},
+		Scales:      microfloat.Vector{Format: l.scale.Format, Len: len(scales), Data: scales},
+		TensorScale: 1,
+	}, nil
+}
+
+// Slice returns elements i to j-1, such as one row of a matrix. It shares b's
+// bytes and copies its TensorScale. It panics unless element i starts a block.
+func (b *Blocks) Slice(i, j int) *Blocks {
+	part := b.slice(i, j) // apart, so that Slice inlines and its result can stay on the stack
+	return &part
+}
+
+func (b *Blocks) slice(i, j int) Blocks {
+	l := b.checked(b.Elements.Len)
+	if i%b.Scheme.BlockLen() != 0 {
+		panic(fmt.Sprintf("mx: element %d does not start a block of %d", i, b.Scheme.BlockLen()))
+	}
+	return Blocks{b.Scheme, b.Elements.Slice(i, j), b.Scales.Slice(l.blocks(i), l.blocks(j)), b.TensorScale}
+}
+
+func (l *layout) checkSizes(n int, elements, scales []byte) error {
+	if n < 0 {
+		return fmt.Errorf("mx: negative length %d", n)
+	}
+	if size := l.element.codec.Size(n); len(elements) != size || len(scales) != l.blocks(n) {
+		return fmt.Errorf("mx: %d %s values take %d bytes of elements and %d of scales, not %d and %d",
+			n, l.name, size, l.blocks(n), len(elements), len(scales))
+	}
+	return nil
+}
+
+// checked panics unless b is valid Blocks of n elements.
+func (b *Blocks) checked(n int) *layout {
+	l := b.Scheme.layout()
+	if b.Elements.Len != n {
+		panic(fmt.Sprintf("mx: lengths differ: %d and %d", b.Elements.Len, n))
+	}
+	if b.Elements.Format != l.element.Format || b.Scales.Format != l.scale.Format || b.Scales.Len != l.blocks(n) {
+		panic(fmt.Sprintf("mx: %s needs %v elements and %d scales in %v", l.name, l.element, l.blocks(n), l.scale))
+	}
+	if err := l.checkSizes(n, b.Elements.Data, b.Scales.Data); err != nil {
+		panic(err.Error())
+	}
+	return l
+}

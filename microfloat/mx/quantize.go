@@ -1,0 +1,98 @@
+package mx
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+
+	"github.com/half/half"
+	"github.com/half/half/internal/isa"
+	"github.com/half/half/microfloat/internal/codec"
+)
+
+// Options says how [Quantize] picks scales. The zero value follows the OCP's
+// specification for the MX schemes, and treats src as a whole NVFP4 tensor.
+type Options struct {
+	Rule ScaleRule // for the MX schemes
+
+	// MaxAbs is for NVFP4: half.MaxAbs of the whole tensor, when src is only a
+	// part of it. Zero means src's own.
+	MaxAbs float32
+}
+
+// Quantize fills dst from src, and sets dst.TensorScale. Elements round to
+// nearest even and saturate. A block that holds a NaN or an infinity gets the
+// scale NaN and codes of zero, so that all of it dequantises to NaN.
+//
+// It panics if the lengths differ, if o.Rule is invalid, or if o.MaxAbs is
+// negative or not finite.
+func Quantize[S half.Float](dst *Blocks, src []S, o Options) {
+	l := dst.checked(len(src))
+	if o.Rule > Even || !(o.MaxAbs >= 0 && o.MaxAbs <= math.MaxFloat32) {
+		panic(fmt.Sprintf("mx: invalid options %+v", o))
+	}
+	if dst.Scheme == NVFP4 && o.MaxAbs == 0 {
+		o.MaxAbs = half.MaxAbs(src)
+	}
+	s := newScaler(l, o)
+	dst.TensorScale = s.tensorScale
+	if floats, isFloat32 := any(src).([]float32); isFloat32 {
+		s.quantize(dst, floats, 0)
+	} else {
+		quantizeStaged(&s, dst, src)
+	}
+}
+
+func quantizeStaged[S half.Float](s *scaler, dst *Blocks, src []S) {
+	var floats [codec.BlocksLen]float32
+	for i, n := range isa.Pieces(len(src), len(floats)) {
+		half.Convert(floats[:n], src[i:i+n])
+		s.quantize(dst, floats[:n], i)
+	}
+}
+
+// quantize fills dst from element at on. Each piece is read for its scales, and
+// then again, from the cache, by microfloat's own rounding kernel.
+func (s *scaler) quantize(dst *Blocks, src []float32, at int) {
+	const shortestBlock = 16
+	var factors [codec.BlocksLen / shortestBlock]float32
+	l := s.layout
+	element, nan := l.element.codec, byte(l.scale.codec.NaNCode)
+	for i, n := range isa.Pieces(len(src), codec.BlocksLen) {
+		elements := dst.Elements.Data[element.Size(at+i):element.Size(at+i+n)]
+		scales := dst.Scales.Data[l.blocks(at+i):l.blocks(at+i+n)]
+		s.scaleBlocks(scales, factors[:], src[i:i+n])
+		codec.NarrowBlocks(element, elements, src[i:i+n], factors[:], l.blockShift)
+		if first := bytes.IndexByte(scales, nan); first >= 0 {
+			l.clearNaNBlocks(elements, scales, first, n)
+		}
+	}
+}
+
+// clearNaNBlocks zeroes the codes of each block from first on whose scale is NaN.
+func (l *layout) clearNaNBlocks(elements, scales []byte, first, n int) {
+	var zeros [32]byte
+	element, blockLen := l.element.codec, 1<<l.blockShift
+	for block := first; block < len(scales); block++ {
+		if scales[block] != scales[first] {
+			continue
+		}
+		start, end := block*blockLen, min((block+1)*blockLen, n)
+		if packed := elements[element.Size(start):element.Size(end)]; end < n {
+			clear(packed)
+		} else {
+			element.Pack(packed, zeros[:end-start]) // keeps the unused bits
+		}
+	}
+}
+
+// Dequantize sets dst to each element of src times its scale. A product of
+// finite factors saturates at D's largest value (float32's, for float64) rather
+// than becoming Inf. It panics if the lengths differ.
+func Dequantize[D half.Float](dst []D, src *Blocks) {
+	l, tensorScale := src.checked(len(dst)), float32(1)
+	if src.Scheme == NVFP4 {
+		tensorScale = src.TensorScale
+	}
+	codec.WidenBlocks(l.element.codec, dst, src.Elements.Data, l.scale.codec, src.Scales.Data, l.blockShift, tensorScale)
+}

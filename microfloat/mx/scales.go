@@ -1,0 +1,114 @@
+package mx
+
+import (
+	"fmt"
+	"math"
+)
+
+// ScaleRule says which power of two scales an MX block. Below, amax is the
+// block's largest magnitude, Max the element format's largest value, and emax
+// the exponent of Max. The names are those of torchao's modes.
+type ScaleRule uint8
+
+// The exponent of the scale under each rule. It is then clamped to ±127.
+const (
+	Floor     ScaleRule = iota // ⌊log2 amax⌋ − emax, the OCP's rule; it may clip the largest elements
+	Ceil                       // ⌈log2 amax⌉ − emax
+	RatioCeil                  // ⌈log2(amax / Max)⌉: the smallest scale that clips nothing
+	Even                       // Floor, after rounding amax to the element's precision, ties up
+)
+
+// String returns the name of the constant.
+func (r ScaleRule) String() string {
+	if r > Even {
+		return fmt.Sprintf("ScaleRule(%d)", uint8(r))
+	}
+	return [...]string{"Floor", "Ceil", "RatioCeil", "Even"}[r]
+}
+
+// Fields of a float32.
+const (
+	mantissaBits = 23
+	mantissaMask = 1<<mantissaBits - 1
+	infBits      = 0xff << mantissaBits
+)
+
+// NVFP4's scales are kept among E4M3FN's normal values, whose bits are a
+// float32's, shortened and with a smaller bias.
+const (
+	largestE2M1   = 6
+	smallestScale = 0x1p-6
+	largestScale  = 448
+	droppedBits   = mantissaBits - 3
+	rebias        = (127 - 7) << 3
+)
+
+// A scaler turns each block's amax into a scale code, and into the factor that
+// its elements are multiplied by.
+type scaler struct {
+	layout  *layout
+	isNVFP4 bool
+	divisor float32 // of amax
+
+	// An MX code is the exponent field of amax/divisor, after adding carry to
+	// its bits, minus emax.
+	carry, emax uint32
+
+	tensorScale, reciprocal float32
+}
+
+func newScaler(l *layout, o Options) scaler {
+	s := scaler{layout: l, isNVFP4: l == &layouts[NVFP4], divisor: 1, tensorScale: 1}
+	element := l.element.codec
+	largest := l.element.Decode(uint8(element.MaxCode))
+	switch s.emax = math.Float32bits(largest)>>mantissaBits - 127; {
+	case s.isNVFP4:
+		// From 2^-120 up, 1/tensorScale/smallestScale stays finite.
+		if g := o.MaxAbs / (largestE2M1 * largestScale); g >= 0x1p-120 {
+			s.tensorScale = g
+		}
+		s.divisor, s.reciprocal = largest, 1/s.tensorScale
+	case o.Rule == Ceil:
+		s.carry = mantissaMask
+	case o.Rule == RatioCeil:
+		s.divisor, s.carry, s.emax = largest, mantissaMask, 0
+	case o.Rule == Even:
+		s.carry = 1 << (mantissaBits - 1 - element.MantissaBits)
+	}
+	return s
+}
+
+// scaleBlocks sets a code and a factor for each block of src.
+func (s *scaler) scaleBlocks(codes []byte, factors, src []float32) {
+	shift := s.layout.blockShift
+	for block := s.scaleVectors(codes, factors, src); block < len(codes); block++ {
+		// Without its sign, a larger float has a larger bit pattern, and a NaN the largest.
+		var amax uint32
+		for _, x := range src[block<<shift : min((block+1)<<shift, len(src))] {
+			amax = max(amax, math.Float32bits(x)&math.MaxInt32)
+		}
+		switch quotient := math.Float32frombits(amax) / s.divisor; {
+		case amax >= infBits:
+			codes[block], factors[block] = byte(s.layout.scale.codec.NaNCode), 0
+		case s.isNVFP4:
+			codes[block], factors[block] = s.roundedScale(quotient)
+		default:
+			codes[block], factors[block] = s.powerOfTwoScale(quotient)
+		}
+	}
+}
+
+func (s *scaler) powerOfTwoScale(quotient float32) (code byte, factor float32) {
+	var field uint32
+	if quotient > 0x1p-127 { // the carry would take every subnormal up to 2^-126
+		field = (math.Float32bits(quotient) + s.carry) >> mantissaBits
+	}
+	field = max(field, s.emax) - s.emax
+	return byte(field), math.Float32frombits((2*127 - field) << mantissaBits)
+}
+
+func (s *scaler) roundedScale(quotient float32) (code byte, factor float32) {
+	bits := math.Float32bits(min(max(quotient/s.tensorScale, smallestScale), largestScale))
+	bits = (bits + 1<<(droppedBits-1) - 1 + bits>>droppedBits&1) >> droppedBits
+	return byte(bits - rebias), s.reciprocal / math.Float32frombits(bits<<droppedBits)
+}

@@ -1,0 +1,5 @@
+//go:build purego || !(amd64 || arm64)
+
+package mx
+
+func (*scaler) scaleVectors(_ []byte, _, _ []float32) (blocks int) { return 0 }
