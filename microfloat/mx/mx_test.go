@@ -243,6 +243,15 @@ func useStackBuffer[T half.Float](b *mx.Blocks) {
 	var values [300]T
 	mx.Quantize(b.Slice(32, 332), values[:], mx.Options{})
 	mx.Dequantize(values[:], b.Slice(0, 300))
+
+	var elements [300]byte
+	var scales [19]byte
+	onStack := *b.Slice(0, 0)
+	onStack.Elements.Len, onStack.Elements.Data = 300, elements[:300*b.Elements.Format.Width()/8]
+	onStack.Scales.Len = 299/b.Scheme.BlockLen() + 1
+	onStack.Scales.Data = scales[:onStack.Scales.Len]
+	mx.Quantize(&onStack, values[:], mx.Options{})
+	mx.Dequantize(values[:], &onStack)
 }
 
 func TestNoAllocation(t *testing.T) {

@@ -21,6 +21,12 @@ type Format struct {
 	isDirect bool
 	packing  stage
 
+	// Stored in place, the plans would make a *Format escape, and with it every
+	// buffer that shares a struct with one.
+	*plans
+}
+
+type plans struct {
 	narrowPlans [modes][2]atomic.Pointer[narrowPlan] // by mode and policy
 	binades     [modes][2]atomic.Pointer[binades]
 	decoders    [2]atomic.Pointer[decoder]              // for plain and for scaled values
@@ -33,7 +39,7 @@ var serials atomic.Uint64
 
 // New returns the Format for a valid layout. It derives no plan.
 func New(l softfloat.Layout) *Format {
-	f := &Format{Format: softfloat.New(l), serial: serials.Add(1), width: l.Width()}
+	f := &Format{Format: softfloat.New(l), serial: serials.Add(1), width: l.Width(), plans: new(plans)}
 	switch {
 	case f.width == 4:
 		f.packing = stageNibbles

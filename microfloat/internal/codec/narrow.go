@@ -27,10 +27,6 @@ const BlocksLen = 2048
 
 // NarrowBlocks rounds src[i] × factors[i>>blockShift] to nearest even,
 // saturating. A block is 16 or 32 elements, and src at most a chunk.
-//
-// Inlined into another package, the generic call would make its buffers escape.
-//
-//go:noinline
 func NarrowBlocks(f *Format, dst []byte, src, factors []float32, blockShift int) {
 	j := narrowing{format: f, rounder: f.Rounder(softfloat.ToNearestEven, true), scaling: stageMultiply, factors: factors, blockShift: blockShift}
 	j.first = 0 // nothing is reported, so nothing is looked for

@@ -101,8 +101,9 @@
 	ADDQ $size, to    \
 	ADDQ $32, index   \
 	CMPQ index, total \
-	JLT  loop         \
-	JMP  done
+	JGE  done         \
+	ON(const_stageMultiply, multiply) \
+	JMP  loop
 
 SPLAT_VECTOR(zeros, 0)
 SPLAT_VECTOR(ones8, 0x01010101)
@@ -142,7 +143,26 @@ TEXT ·narrowSIMD(SB), NOSPLIT, $40-64
 	VMOVDQU narrowPlan_lift(p), lift
 	VMOVDQU narrowPlan_weights(p), weights
 	SPLAT(INF32, X12, exponent)
+	ON(const_stageMultiply, multiply)
+	JMP     loop
+
+	// The source of blocks is always float32. They are read twice, so this
+	// fetches the next lot for its first pass.
 	PCALIGN $64
+
+multiply:
+	VBROADCASTSS (factor), t
+	VBROADCASTSS (factor)(secondFactor*1), limit
+	ADDQ         factorStep, factor
+	VMULPS       (from), t, a0
+	VMULPS       32(from), t, a1
+	VMULPS       64(from), limit, a2
+	VMULPS       96(from), limit, a3
+	PREFETCHT0   (const_BlocksLen*4)(from)
+	PREFETCHT0   (const_BlocksLen*4+64)(from)
+	SUBQ         $-128, from
+	JMP          scaled
+	PCALIGN      $64
 
 loop:
 	ON(const_stageBF16|const_stageHalf, load16)
@@ -153,7 +173,7 @@ loop:
 	SUBQ    $-128, from
 
 loaded:
-	ON(const_stageMultiply|const_stageDivide, scale)
+	ON(const_stageDivide, divide)
 
 scaled:
 	ON(const_stageWide, wide)
@@ -240,22 +260,8 @@ loadHalf:
 	VCVTPH2PS -16(from), a3
 	JMP       loaded
 
-scale:
-	VBROADCASTSS (factor), t
-	ON(const_stageDivide, divide)
-	VBROADCASTSS (factor)(secondFactor*1), limit
-	ADDQ         factorStep, factor
-	VMULPS       t, a0, a0
-	VMULPS       t, a1, a1
-	VMULPS       limit, a2, a2
-	VMULPS       limit, a3, a3
-
-	// Blocks are read twice, so fetch the next lot for its first pass.
-	PREFETCHT0 (const_BlocksLen*4-128)(from)
-	PREFETCHT0 (const_BlocksLen*4-64)(from)
-	JMP        scaled
-
 divide:
+	VBROADCASTSS (factor), t
 	VDIVPS t, a0, a0
 	VDIVPS t, a1, a1
 	VDIVPS t, a2, a2
