@@ -40,6 +40,7 @@
 #define FABD_2D(d, n, m) WORD $(0x6ee0d400 | (m)<<16 | (n)<<5 | (d)) // fabd v<d>.2d, v<n>.2d, v<m>.2d
 #define FABS_4S(d, n) WORD $(0x4ea0f800 | (n)<<5 | (d)) // fabs v<d>.4s, v<n>.4s
 #define FACGT_4S(d, n, m) WORD $(0x6ea0ec00 | (m)<<16 | (n)<<5 | (d)) // facgt v<d>.4s, v<n>.4s, v<m>.4s
+#define FADDP_4S(d, n, m) WORD $(0x6e20d400 | (m)<<16 | (n)<<5 | (d)) // faddp v<d>.4s, v<n>.4s, v<m>.4s
 #define FADD_2D(d, n, m) WORD $(0x4e60d400 | (m)<<16 | (n)<<5 | (d)) // fadd v<d>.2d, v<n>.2d, v<m>.2d
 #define FADD_4S(d, n, m) WORD $(0x4e20d400 | (m)<<16 | (n)<<5 | (d)) // fadd v<d>.4s, v<n>.4s, v<m>.4s
 #define FCMEQ_4S(d, n, m) WORD $(0x4e20e400 | (m)<<16 | (n)<<5 | (d)) // fcmeq v<d>.4s, v<n>.4s, v<m>.4s
@@ -59,6 +60,7 @@
 #define FDIV_4S(d, n, m) WORD $(0x6e20fc00 | (m)<<16 | (n)<<5 | (d)) // fdiv v<d>.4s, v<n>.4s, v<m>.4s
 #define FMAX_2D(d, n, m) WORD $(0x4e60f400 | (m)<<16 | (n)<<5 | (d)) // fmax v<d>.2d, v<n>.2d, v<m>.2d
 #define FMLA_4S(d, n, m) WORD $(0x4e20cc00 | (m)<<16 | (n)<<5 | (d)) // fmla v<d>.4s, v<n>.4s, v<m>.4s
+#define FMLA_4S_LANE(d, n, m, lane) WORD $(0x4f801000 | ((lane)&1)<<21 | ((lane)>>1)<<11 | (m)<<16 | (n)<<5 | (d)) // fmla v<d>.4s, v<n>.4s, v<m>.s[<lane>]
 #define FMUL_2D(d, n, m) WORD $(0x6e60dc00 | (m)<<16 | (n)<<5 | (d)) // fmul v<d>.2d, v<n>.2d, v<m>.2d
 #define FMUL_4S(d, n, m) WORD $(0x6e20dc00 | (m)<<16 | (n)<<5 | (d)) // fmul v<d>.4s, v<n>.4s, v<m>.4s
 #define FMUL_4S_LANE(d, n, m, lane) WORD $(0x4f809000 | ((lane)&1)<<21 | ((lane)>>1)<<11 | (m)<<16 | (n)<<5 | (d)) // fmul v<d>.4s, v<n>.4s, v<m>.s[<lane>]
@@ -69,6 +71,7 @@
 #define LDR_D_POST(t, p, step) WORD $(0xfc400400 | (step)<<12 | (p)<<5 | (t)) // ldr d<t>, [x<p>], #<step>
 #define LDR_Q(t, p, offset) WORD $(0x3dc00000 | ((offset)/16)<<10 | (p)<<5 | (t)) // ldr q<t>, [x<p>, #<offset>]
 #define LDR_Q_POST(t, p, step) WORD $(0x3cc00400 | (step)<<12 | (p)<<5 | (t)) // ldr q<t>, [x<p>], #<step>
+#define LDR_S(t, p, offset) WORD $(0xbd400000 | ((offset)/4)<<10 | (p)<<5 | (t)) // ldr s<t>, [x<p>, #<offset>]
 #define MOVI_2D(d) WORD $(0x6f00e400 | (d)) // movi v<d>.2d, #0
 #define MOV_16B(d, n) WORD $(0x4ea01c00 | (n)<<16 | (n)<<5 | (d)) // mov v<d>.16b, v<n>.16b
 #define MUL_4S(d, n, m) WORD $(0x4ea09c00 | (m)<<16 | (n)<<5 | (d)) // mul v<d>.4s, v<n>.4s, v<m>.4s
@@ -107,6 +110,10 @@
 #define TBL4_16B(d, n, m) WORD $(0x4e006000 | (m)<<16 | (n)<<5 | (d)) // tbl v<d>.16b, {v<n>.16b, v<n+1>.16b, v<n+2>.16b, v<n+3>.16b}, v<m>.16b
 #define TBL_16B(d, n, m) WORD $(0x4e000000 | (m)<<16 | (n)<<5 | (d)) // tbl v<d>.16b, {v<n>.16b}, v<m>.16b
 #define TBX4_16B(d, n, m) WORD $(0x4e007000 | (m)<<16 | (n)<<5 | (d)) // tbx v<d>.16b, {v<n>.16b, v<n+1>.16b, v<n+2>.16b, v<n+3>.16b}, v<m>.16b
+#define TRN1_2D(d, n, m) WORD $(0x4ec02800 | (m)<<16 | (n)<<5 | (d)) // trn1 v<d>.2d, v<n>.2d, v<m>.2d
+#define TRN1_4S(d, n, m) WORD $(0x4e802800 | (m)<<16 | (n)<<5 | (d)) // trn1 v<d>.4s, v<n>.4s, v<m>.4s
+#define TRN2_2D(d, n, m) WORD $(0x4ec06800 | (m)<<16 | (n)<<5 | (d)) // trn2 v<d>.2d, v<n>.2d, v<m>.2d
+#define TRN2_4S(d, n, m) WORD $(0x4e806800 | (m)<<16 | (n)<<5 | (d)) // trn2 v<d>.4s, v<n>.4s, v<m>.4s
 #define UMAXP_4S(d, n, m) WORD $(0x6ea0a400 | (m)<<16 | (n)<<5 | (d)) // umaxp v<d>.4s, v<n>.4s, v<m>.4s
 #define UMAXV_4S(d, n) WORD $(0x6eb0a800 | (n)<<5 | (d)) // umaxv s<d>, v<n>.4s
 #define UMAX_4S(d, n, m) WORD $(0x6ea06400 | (m)<<16 | (n)<<5 | (d)) // umax v<d>.4s, v<n>.4s, v<m>.4s

@@ -1,0 +1,88 @@
+//go:build !purego
+
+#include "kinds_arm64.h"
+
+#define left 4
+#define out 11
+#define lastSum 12
+
+#define by 8
+
+#define ARGUMENTS \
+	MOVD sums+0(FP), R(firstSum)      \
+	MOVD factors+8(FP), R(firstInput) \
+	MOVD weights+16(FP), R(firstRow)  \
+	MOVD n+24(FP), R(length)          \
+	MOVD k+32(FP), R(scratch)
+
+#define ADD_ROW(i, a, b) \
+	FMLA_4S_LANE(a, 16+i, by, i) \
+	FMLA_4S_LANE(b, 20+i, by, i)
+
+#define ONE_ROW(READ, a, b) \
+	READ(row0, 16, 20) \
+	ADD_ROW(0, a, b)
+
+#define FOUR_ROWS(READ, a, b) \
+	READ_ROWS(READ, KEEP) \
+	ADD_ROW(0, a, b)      \
+	ADD_ROW(1, a, b)      \
+	ADD_ROW(2, a, b)      \
+	ADD_ROW(3, a, b)
+
+// SWEEP goes along the rows once. The last group is computed first and stored
+// last, so it may overlap the one before it.
+#define SWEEP(ROWS, READ, shift) \
+	SUB  $8, R(length), R(left)               \
+	ADD  R(left)<<2, R(firstSum), R(lastSum)  \
+	ADD  R(left)<<shift, R(firstRow), R(row0) \
+	POINT_AT_ROWS(row0)                       \
+	LDP_Q(2, 3, lastSum, 0)                   \
+	ROWS(READ, 2, 3)                          \
+	POINT_AT_ROWS(firstRow)                   \
+	MOVD R(firstSum), R(out)                  \
+	CBZ  R(left), swept                       \
+group:                                        \
+	LDP_Q(0, 1, out, 0)                       \
+	ROWS(READ, 0, 1)                          \
+	STP_Q_POST(0, 1, out, 32)                 \
+	SUBS $8, R(left)                          \
+	BGT  group                                \
+swept:                                        \
+	STP_Q(2, 3, lastSum, 0)
+
+#define AXPY(READ, shift) \
+	LDR_S(by, firstInput, 0)    \
+	SWEEP(ONE_ROW, READ, shift) \
+	RET
+
+TEXT ·axpySIMD(SB), NOSPLIT, $0-40
+	ARGUMENTS
+	EACH_KIND(AXPY, scratch, axpyHalf<>, axpyBF16<>, axpyFloat32<>)
+
+// Four rows share each load and store of the sums.
+#define ADD_ROWS(READ, shift) \
+round:                             \
+	LDR_Q_POST(by, firstInput, 16) \
+	SWEEP(FOUR_ROWS, READ, shift)  \
+	NEXT_ROUND
+
+TEXT ·addRowsSIMD(SB), NOSPLIT, $0-56
+	ARGUMENTS
+	MOVD pitch+40(FP), R(rowPitch)
+	MOVD rounds+48(FP), R(roundsLeft)
+	EACH_KIND(ADD_ROWS, scratch, addRowsHalf<>, addRowsBF16<>, addRowsFloat32<>)
+
+TEXT ·scaleSIMD(SB), NOSPLIT, $0-20
+	MOVD  y+0(FP), R(out)
+	MOVD  n+8(FP), R(left)
+	FMOVS alpha+16(FP), F(by)
+
+group:
+	LDP_Q(0, 1, out, 0)
+	FMUL_4S_LANE(0, 0, by, 0)
+	FMUL_4S_LANE(1, 1, by, 0)
+	STP_Q_POST(0, 1, out, 32)
+	SUBS $8, R(left)
+	BGT  group
+	RET

@@ -1,0 +1,26 @@
+// Package linalg computes on vectors and matrices of [half.Half], [half.BF16]
+// and float32, in any mix, without making a widened copy.
+//
+// [Dot], [SquaredDistance], [Cosine] and [Axpy] work on slices. [Gemv] and
+// [Gemm] are BLAS's products on a row-major [Matrix]. An [Operator] is a Matrix
+// whose element type is known only at run time, such as a checkpoint's weights.
+//
+// # Accuracy
+//
+// Products accumulate in float32 over the whole sum, and a result is rounded to
+// its own type once, after alpha and beta. Subnormals are kept. Short of
+// overflow, a sum of n products is within n × (2⁻²³ × Σ|aᵢbᵢ| + 2⁻¹⁴⁹) of exact.
+//
+// The order of summation depends on the CPU and on the operands' shapes. It
+// does not depend on the run, on GOMAXPROCS or on the element types: 16-bit
+// inputs give the same bits as their float32 copies.
+//
+// # Calls
+//
+// A bad shape panics before anything is written. Zero sizes are legal. An
+// output must not overlap an input; that is not checked.
+//
+// Large Gemv and Gemm calls use up to GOMAXPROCS goroutines. Each takes at most
+// 3 MiB of pooled scratch space, whatever the size of the matrices, so repeated
+// calls on one goroutine do not allocate. Everything is safe for concurrent use.
+package linalg

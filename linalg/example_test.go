@@ -1,0 +1,66 @@
+package linalg_test
+
+import (
+	"fmt"
+
+	"github.com/half/half"
+	"github.com/half/half/linalg"
+)
+
+// A float32 query meets a stored Half embedding as it is.
+func ExampleCosine() {
+	embedding := make([]half.Half, 3)
+	half.Convert(embedding, []float32{3, 4, 0})
+	query := []float32{4, 3, 0}
+	fmt.Println(linalg.Dot(embedding, query), linalg.SquaredDistance(embedding, query), linalg.Cosine(embedding, query))
+	// Output: 24 2 0.96
+}
+
+func ExampleAxpy() {
+	mean := make([]float32, 2)
+	for _, values := range [][]float32{{1, 10}, {2, 30}} {
+		embedding := make([]half.BF16, 2)
+		half.Convert(embedding, values)
+		linalg.Axpy(0.5, embedding, mean)
+	}
+	fmt.Println(mean)
+	// Output: [1.5 20]
+}
+
+func ExampleGemv() {
+	w := linalg.NewMatrix[half.Half](2, 3, nil)
+	half.Convert(w.Data, []float32{1, 2, 3, 4, 5, 6})
+	y := []float32{100, 200} // the bias
+	linalg.Gemv(linalg.NoTrans, 1, w, []float32{1, 0, -1}, 1, y)
+	fmt.Println(y)
+	// Output: [98 198]
+}
+
+// A sum kept in BF16 would stop growing at 256.
+func ExampleGemm() {
+	a := linalg.NewMatrix[half.BF16](2, 1000, nil)
+	for i := range a.Data {
+		a.Data[i] = half.BF16FromFloat32(1)
+	}
+	c := linalg.NewMatrix[half.BF16](2, 2, nil)
+	linalg.Gemm(linalg.NoTrans, linalg.Trans, 1, a, a, 0, c)
+	fmt.Println(c.Data)
+	// Output: [1000 1000 1000 1000]
+}
+
+// A layer need not know how its weights are stored.
+func ExampleOperator() {
+	weights := []float32{1, 2, 3, 4, 5, 6}
+	small := linalg.NewMatrix[half.BF16](2, 3, nil)
+	half.Convert(small.Data, weights)
+
+	inputs := linalg.NewMatrix(2, 3, []float32{1, 0, 0, 1, 1, 1})
+	for _, layer := range []linalg.Operator{linalg.NewMatrix(2, 3, weights), small} {
+		outputs := linalg.NewMatrix[float32](2, 2, nil)
+		layer.MulBatch(outputs, inputs)
+		fmt.Println(outputs.Data)
+	}
+	// Output:
+	// [1 4 6 15]
+	// [1 4 6 15]
+}

@@ -1,0 +1,29 @@
+//go:build purego || !(amd64 || arm64)
+
+package linalg
+
+// kernels_simd.go says what each of these does.
+
+func reduceChunk(r reduction, x, y span, n int) totals { return reduceGeneric(r, x, y, n) }
+
+func axpy(y []float32, alpha float32, x span) { axpyGeneric(y, alpha, x) }
+
+func addRows(sums, factors []float32, weights view) { addRowsGeneric(sums, factors, weights) }
+
+func scaleVectors([]float32, float32) int { return 0 }
+
+func dotRows(sums []float32, weights view, rows int, input []float32) {
+	dotRowsGeneric(sums, weights, rows, input)
+}
+
+func dotBlock(sums grid, weights view, rows int, inputs grid, depth int) {
+	dotBlockGeneric(sums, weights, rows, inputs, depth)
+}
+
+func widenVectors(grid, view, int, int) int { return 0 }
+
+func transposeVectors(grid, view, int, int) (doneRows, doneCols int) { return 0, 0 }
+
+func multiplyTiles(sums grid, a []float32, b grid, panels, depth int, add bool) {
+	multiplyTilesGeneric(sums, a, b, panels, depth, add)
+}

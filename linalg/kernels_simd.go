@@ -1,0 +1,173 @@
+//go:build !purego && (amd64 || arm64)
+
+package linalg
+
+import (
+	"runtime"
+	"unsafe"
+
+	"github.com/half/half/internal/isa"
+)
+
+// An architecture supplies the kernels declared in this file. They widen a
+// group of elements at a time, at any alignment. One that takes a length n needs
+// at least a group, and handles a tail by going over the last whole group again.
+// Pitches are in bytes.
+//
+// Each function here is too large to inline, so the runtime can preempt there.
+
+// tailMasks, from index n, keeps the last n elements of a group.
+var tailMasks = [2 * groupLen]int32{groupLen: -1, -1, -1, -1, -1, -1, -1, -1} //nolint:unused // assembly reads it
+
+func vectorized(n int) bool { return isa.SIMD() && n >= groupLen }
+
+func (v view) rowPitch() int { return v.rowStep * v.kind.size() }
+
+// reduceChunk needs x.kind <= y.kind.
+func reduceChunk(r reduction, x, y span, n int) totals {
+	if !vectorized(n) {
+		return reduceGeneric(r, x, y, n)
+	}
+	var t [4]float32
+	switch r {
+	case products:
+		dotSIMD(&t, x.start, y.start, n, x.kind, y.kind)
+	case differences:
+		distanceSIMD(&t, x.start, y.start, n, x.kind, y.kind)
+	default:
+		cosineSIMD(&t, x.start, y.start, n, x.kind, y.kind)
+	}
+	return totals{t[0], t[1], t[2]}
+}
+
+//go:noescape
+func dotSIMD(t *[4]float32, x, y unsafe.Pointer, n int, xKind, yKind kind)
+
+//go:noescape
+func distanceSIMD(t *[4]float32, x, y unsafe.Pointer, n int, xKind, yKind kind)
+
+//go:noescape
+func cosineSIMD(t *[4]float32, x, y unsafe.Pointer, n int, xKind, yKind kind)
+
+func axpy(y []float32, alpha float32, x span) {
+	if !vectorized(len(y)) {
+		axpyGeneric(y, alpha, x)
+		return
+	}
+	axpySIMD(&y[0], &alpha, x.start, len(y), x.kind)
+}
+
+//go:noescape
+func axpySIMD(sums, factors *float32, weights unsafe.Pointer, n int, k kind)
+
+// addRows adds factors[i] times row i of the weights to sums, for each i in turn.
+func addRows(sums, factors []float32, weights view) {
+	done := 0
+	if vectorized(len(sums)) && len(factors) >= 4 {
+		done = len(factors) &^ 3
+		addRowsSIMD(&sums[0], &factors[0], weights.start, len(sums), weights.kind, weights.rowPitch(), done/4)
+	}
+	if done < len(factors) {
+		addRowsGeneric(sums, factors[done:], weights.corner(done, 0))
+	}
+}
+
+// addRowsSIMD takes four rows a round.
+//
+//go:noescape
+func addRowsSIMD(sums, factors *float32, weights unsafe.Pointer, n int, k kind, pitch, rounds int)
+
+// scaleVectors multiplies as many elements of y as it returns.
+func scaleVectors(y []float32, alpha float32) int {
+	done := isa.Whole(len(y), groupLen)
+	if done > 0 {
+		scaleSIMD(&y[0], done, alpha)
+	}
+	return done
+}
+
+//go:noescape
+func scaleSIMD(y *float32, n int, alpha float32)
+
+// dotRows sets sums[j] to the dot product of the input with row j of the
+// weights. It may overwrite three more sums.
+func dotRows(sums []float32, weights view, rows int, input []float32) {
+	if !vectorized(len(input)) {
+		dotRowsGeneric(sums, weights, rows, input)
+		return
+	}
+	if rows >= 4 {
+		dotRowsSIMD(&sums[0], &input[0], weights.start, len(input), weights.kind, weights.rowPitch(), rows/4)
+	}
+	// With a pitch of 0, an odd row is summed in the same order as any other.
+	for j := rows &^ 3; j < rows; j++ {
+		dotRowsSIMD(&sums[j], &input[0], weights.at(j, 0).start, len(input), weights.kind, 0, 1)
+	}
+}
+
+// dotRowsSIMD takes four rows a round.
+//
+//go:noescape
+func dotRowsSIMD(sums, input *float32, weights unsafe.Pointer, n int, k kind, pitch, rounds int)
+
+// dotBlock is dotRows for blockInputs rows of sums and of inputs.
+func dotBlock(sums grid, weights view, rows int, inputs grid, depth int) {
+	if !vectorized(depth) {
+		dotBlockGeneric(sums, weights, rows, inputs, depth)
+		return
+	}
+	together := 3 // as many rows as the registers hold sums for
+	if runtime.GOARCH == "arm64" {
+		together = 4
+	}
+	if rows >= together {
+		dotBlockSIMD(&sums.data[0], &inputs.data[0], weights.start, depth, weights.kind, weights.rowPitch(), rows/together,
+			4*sums.rowPitch, 4*inputs.rowPitch)
+	}
+	for j := rows - rows%together; j < rows; j++ {
+		dotBlockSIMD(&sums.data[j], &inputs.data[0], weights.at(j, 0).start, depth, weights.kind, 0, 1,
+			4*sums.rowPitch, 4*inputs.rowPitch)
+	}
+}
+
+//go:noescape
+func dotBlockSIMD(sums, input *float32, weights unsafe.Pointer, n int, k kind, pitch, rounds, sumsPitch, inputPitch int)
+
+// widenVectors packs as many columns as it returns, of a src with contiguous rows.
+func widenVectors(dst grid, src view, rows, cols int) int {
+	done := isa.Whole(cols, lineLen)
+	if done > 0 {
+		widenSIMD(&dst.data[0], src.start, src.kind, 4*dst.rowPitch, src.rowPitch(), rows, done/lineLen, 4*dst.linePitch)
+	}
+	return done
+}
+
+//go:noescape
+func widenSIMD(dst *float32, src unsafe.Pointer, k kind, dstPitch, srcPitch, rows, lines, linePitch int)
+
+// transposeVectors packs as much as it returns, of a src with contiguous columns.
+func transposeVectors(dst grid, src view, rows, cols int) (doneRows, doneCols int) {
+	doneRows, doneCols = isa.Whole(rows, groupLen), isa.Whole(cols, groupLen)
+	for j := 0; doneRows > 0 && j < doneCols; j += groupLen {
+		transposeSIMD(&dst.data[dst.index(0, j)], src.at(0, j).start, src.kind, 4*dst.rowPitch, src.transposed().rowPitch(), doneRows)
+	}
+	return doneRows, doneCols
+}
+
+// transposeSIMD turns eight runs of src into eight columns of dst. rows is whole groups.
+//
+//go:noescape
+func transposeSIMD(dst *float32, src unsafe.Pointer, k kind, dstPitch, srcPitch, rows int)
+
+// multiplyTiles multiplies tileRows rows of a, bandPitch apart, by each panel of
+// b. It stores the tiles side by side in sums, or adds them to it.
+func multiplyTiles(sums grid, a []float32, b grid, panels, depth int, add bool) {
+	if !isa.SIMD() {
+		multiplyTilesGeneric(sums, a, b, panels, depth, add)
+		return
+	}
+	multiplyTilesSIMD(&sums.data[0], &a[0], &b.data[0], 4*sums.rowPitch, 4*b.linePitch, panels, depth, add)
+}
+
+//go:noescape
+func multiplyTilesSIMD(sums, a, b *float32, sumsPitch, panelPitch, panels, depth int, add bool)

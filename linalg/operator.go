@@ -1,0 +1,38 @@
+package linalg
+
+import "fmt"
+
+// Operator is a weight matrix W whose element type is known only at run time.
+// Every [Matrix] is one. It is sealed, so that methods can be added.
+type Operator interface {
+	// Dims returns the shape of W.
+	Dims() (rows, cols int)
+	// Row copies row i of W into dst, as an embedding look-up does.
+	Row(dst []float32, i int)
+	// MulVec sets dst to W·x.
+	MulVec(dst, x []float32)
+	// MulBatch sets dst to x·Wᵀ: a linear layer, with one input in each row of x.
+	MulBatch(dst, x Matrix[float32])
+
+	view(Transpose) (v view, rows, cols int)
+}
+
+// Dims returns m.Rows and m.Cols.
+func (m Matrix[T]) Dims() (rows, cols int) { return m.Rows, m.Cols }
+
+// Row copies row i into dst, which must have m.Cols elements.
+func (m Matrix[T]) Row(dst []float32, i int) {
+	v, rows, cols := m.view(NoTrans)
+	if i < 0 || i >= rows || len(dst) != cols {
+		panic(fmt.Sprintf("linalg: cannot copy row %d of a %d×%d matrix into %d elements", i, rows, cols, len(dst)))
+	}
+	if cols > 0 {
+		v.at(i, 0).load(dst)
+	}
+}
+
+// MulVec sets dst to m·x.
+func (m Matrix[T]) MulVec(dst, x []float32) { Gemv(NoTrans, 1, m, x, 0, dst) }
+
+// MulBatch sets dst to x·mᵀ.
+func (m Matrix[T]) MulBatch(dst, x Matrix[float32]) { Gemm(NoTrans, Trans, 1, x, m, 0, dst) }

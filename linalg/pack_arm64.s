@@ -1,0 +1,92 @@
+//go:build !purego
+
+#include "kinds_arm64.h"
+
+#define to 0
+#define toPitch 1
+#define rowsLeft 3
+
+#define ARGUMENTS \
+	MOVD dst+0(FP), R(to)             \
+	MOVD src+8(FP), R(firstRow)       \
+	MOVD k+16(FP), R(scratch)         \
+	MOVD dstPitch+24(FP), R(toPitch)  \
+	MOVD srcPitch+32(FP), R(rowPitch) \
+	MOVD rows+40(FP), R(rowsLeft)
+
+#define lineCount 11
+#define lineStep 12
+#define linesLeft 13
+#define out 14
+
+// The runs are too short for the CPU to see a stream, so prefetch eight rows on.
+#define WIDEN_ROWS(READ, shift) \
+row:                                           \
+	MOVD R(firstRow), R(row0)                  \
+	MOVD R(to), R(out)                         \
+	MOVD R(lineCount), R(linesLeft)            \
+line:                                          \
+	ADD  R(rowPitch)<<3, R(row0), R(scratch)   \
+	PRFM 0(R(scratch)), PLDL1KEEP              \
+	READ(row0, 0, 1)                           \
+	READ(row0, 2, 3)                           \
+	STP_Q(0, 1, out, 0)                        \
+	STP_Q(2, 3, out, 32)                       \
+	ADD  R(lineStep), R(out)                   \
+	SUBS $1, R(linesLeft)                      \
+	BNE  line                                  \
+	ADD  R(rowPitch), R(firstRow)              \
+	ADD  R(toPitch), R(to)                     \
+	SUBS $1, R(rowsLeft)                       \
+	BNE  row                                   \
+	RET
+
+TEXT ·widenSIMD(SB), NOSPLIT, $0-64
+	ARGUMENTS
+	MOVD lines+48(FP), R(lineCount)
+	MOVD linePitch+56(FP), R(lineStep)
+	EACH_KIND(WIDEN_ROWS, scratch, widenHalf<>, widenBF16<>, widenFloat32<>)
+
+#define row4 11
+#define row5 12
+#define row6 13
+#define row7 14
+
+// Transposes the 4×4 block in four registers from v.
+#define TRANSPOSE4(v) \
+	TRN1_4S(24, v, v+1)   \
+	TRN2_4S(25, v, v+1)   \
+	TRN1_4S(26, v+2, v+3) \
+	TRN2_4S(27, v+2, v+3) \
+	TRN1_2D(v, 24, 26)    \
+	TRN1_2D(v+1, 25, 27)  \
+	TRN2_2D(v+2, 24, 26)  \
+	TRN2_2D(v+3, 25, 27)
+
+#define WRITE(i) \
+	STP_Q(16+i, i, to, 0) \
+	ADD R(toPitch), R(to)
+
+#define TRANSPOSE(READ, shift) \
+block:                                     \
+	READ_ROWS(READ, KEEP)                  \
+	READ(row4, 0, 4)                       \
+	READ(row5, 1, 5)                       \
+	READ(row6, 2, 6)                       \
+	READ(row7, 3, 7)                       \
+	TRANSPOSE4(16); TRANSPOSE4(0)          \
+	WRITE(0); WRITE(1); WRITE(2); WRITE(3) \
+	TRANSPOSE4(20); TRANSPOSE4(4)          \
+	WRITE(4); WRITE(5); WRITE(6); WRITE(7) \
+	SUBS $8, R(rowsLeft)                   \
+	BGT  block                             \
+	RET
+
+TEXT ·transposeSIMD(SB), NOSPLIT, $0-48
+	ARGUMENTS
+	POINT_AT_ROWS(firstRow)
+	ADD R(rowPitch)<<2, R(row0), R(row4)
+	ADD R(rowPitch)<<2, R(row1), R(row5)
+	ADD R(rowPitch)<<2, R(row2), R(row6)
+	ADD R(rowPitch)<<2, R(row3), R(row7)
+	EACH_KIND(TRANSPOSE, scratch, transposeHalf<>, transposeBF16<>, transposeFloat32<>)

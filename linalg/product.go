@@ -1,0 +1,146 @@
+package linalg
+
+import (
+	"fmt"
+
+	"github.com/half/half/internal/isa"
+)
+
+// Gemv sets y to alpha·op(a)·x + beta·y, where op is a or its transpose as t says.
+//
+// If beta is 0 it does not read y, and if alpha is 0 it reads neither a nor x.
+// It panics unless x has an element for each column of op(a), and y for each row.
+func Gemv[T Element](t Transpose, alpha float32, a Matrix[T], x []float32, beta float32, y []float32) {
+	weights, rows, cols := a.view(t)
+	if len(x) != cols || len(y) != rows {
+		panic(fmt.Sprintf("linalg: cannot multiply a %d×%d matrix by %d elements into %d", rows, cols, len(x), len(y)))
+	}
+	p := product{
+		m: 1, n: rows, k: cols, alpha: alpha, beta: beta,
+		a: view{spanOf(x), cols, 1}, b: weights.transposed(), c: view{spanOf(y), rows, 1},
+	}
+	p.compute()
+}
+
+// Gemm sets c to alpha·op(a)·op(b) + beta·c, where each op is the matrix or its
+// transpose as tA and tB say.
+//
+// If beta is 0 it does not read c, and if alpha is 0 it reads neither a nor b.
+// It panics unless op(a) is m×k, op(b) is k×n and c is m×n.
+func Gemm[A, B, C Element](tA, tB Transpose, alpha float32, a Matrix[A], b Matrix[B], beta float32, c Matrix[C]) {
+	left, m, k := a.view(tA)
+	right, inner, n := b.view(tB)
+	out, rows, cols := c.view(NoTrans)
+	if inner != k || rows != m || cols != n {
+		panic(fmt.Sprintf("linalg: cannot multiply %d×%d by %d×%d into %d×%d", m, k, inner, n, rows, cols))
+	}
+	p := product{m: m, n: n, k: k, alpha: alpha, beta: beta, a: left, b: right, c: out}
+	p.compute()
+}
+
+// A product is c = alpha·a·b + beta·c, where a is m×k and b is k×n.
+//
+// Its method and the pieces that it cuts k into depend on the shapes alone. So
+// an element gets the same bits however c is shared out among goroutines.
+type product struct {
+	m, n, k     int
+	a, b, c     view
+	alpha, beta float32
+	method      method
+}
+
+type method int
+
+const (
+	byTiles method = iota // pack both operands, and multiply small tiles
+	byDots                // skinny, and b's columns lie along memory
+	byRows                // skinny, and b's rows do
+)
+
+func (p *product) compute() {
+	if p.m == 0 || p.n == 0 {
+		return
+	}
+	if p.alpha == 0 || p.k == 0 {
+		p.scaleOnly()
+		return
+	}
+	p.method = p.bestMethod()
+	if p.method == byTiles || p.n < p.m {
+		// cᵀ = bᵀ·aᵀ, which is skinny if b has few columns.
+		t := product{m: p.n, n: p.m, k: p.k, alpha: p.alpha, beta: p.beta, a: p.b.transposed(), b: p.a.transposed(), c: p.c.transposed()}
+		if t.method = t.bestMethod(); t.method != byTiles {
+			*p = t
+		}
+	}
+	p.share()
+}
+
+func (p *product) bestMethod() method {
+	// Short sums would not repay adding across a vector, or storing down a column.
+	const shortSum = 64
+	switch alongK := p.b.rowStep == 1; {
+	case p.c.colStep != 1 && p.k < shortSum:
+		return byTiles
+	case alongK && (p.m == 1 || p.m <= dotInputs && p.k >= shortSum):
+		return byDots
+	case !alongK && (p.m == 1 || p.m <= rowInputs && p.n >= tileCols):
+		return byRows
+	}
+	return byTiles
+}
+
+// A region is a rectangle of c.
+type region struct{ row, rows, col, cols int }
+
+func (p *product) computeRegion(r region, s *scratch) {
+	switch p.method {
+	case byDots:
+		p.multiplyByDots(r, s)
+	case byRows:
+		p.multiplyByRows(r, s)
+	default:
+		p.multiplyByTiles(r, s)
+	}
+}
+
+// finish turns a region's complete sums into its part of c.
+func (p *product) finish(r region, sums grid) {
+	for i := range r.rows {
+		row := sums.row(i)[:r.cols]
+		if p.alpha != 1 {
+			scale(row, p.alpha)
+		}
+		if p.c.colStep == 1 {
+			p.blend(p.c.at(r.row+i, r.col), row)
+			continue
+		}
+		for j := range row {
+			p.blend(p.c.at(r.row+i, r.col+j), row[j:j+1])
+		}
+	}
+}
+
+func (p *product) blend(c span, sums []float32) {
+	if p.beta != 0 {
+		axpy(sums, p.beta, c)
+	}
+	c.store(sums)
+}
+
+// scaleOnly sets c to beta·c.
+func (p *product) scaleOnly() {
+	if p.beta == 1 {
+		return
+	}
+	var stage [stageLen]float32
+	for i := range p.m {
+		for j, n := range isa.Pieces(p.n, stageLen) {
+			if p.beta != 0 {
+				p.c.at(i, j).load(stage[:n])
+				scale(stage[:n], p.beta)
+			}
+			p.c.at(i, j).store(stage[:n])
+		}
+	}
+}

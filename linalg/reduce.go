@@ -1,0 +1,129 @@
+package linalg
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/half/half"
+	"github.com/half/half/internal/isa"
+)
+
+// Dot returns Σ x[i]·y[i]. It panics if the lengths differ.
+func Dot[A, B Element](x []A, y []B) float32 {
+	return reduce(products, spanOf(x), spanOf(y), len(x), len(y)).main
+}
+
+// SquaredDistance returns Σ (x[i]−y[i])². It panics if the lengths differ.
+func SquaredDistance[A, B Element](x []A, y []B) float32 {
+	return reduce(differences, spanOf(x), spanOf(y), len(x), len(y)).main
+}
+
+// Cosine returns the cosine similarity, x·y / (|x|·|y|). For finite elements,
+// however large or small, it lies in [-1, 1], and it is 0 if either vector is
+// zero. A NaN or an infinity makes it NaN. It panics if the lengths differ.
+func Cosine[A, B Element](x []A, y []B) float32 {
+	s := reduce(productsAndSquares, spanOf(x), spanOf(y), len(x), len(y))
+	// Underflow costs a sum at most 2^-150 a term, which is nothing beside 2^-80.
+	// Below 2^126, the squares leave the sum of products room for its errors.
+	const smallest, largest = 0x1p-80, 0x1p126
+	switch {
+	case s.xx >= smallest && s.yy >= smallest && s.xx <= largest && s.yy <= largest:
+		return cosine(float64(s.main), float64(s.xx), float64(s.yy))
+	case s.main == 0 && min(s.xx, s.yy) == 0 && min(half.MaxAbs(x), half.MaxAbs(y)) == 0:
+		return 0
+	}
+	return cosineWide(spanOf(x), spanOf(y), len(x))
+}
+
+func cosine(xy, xx, yy float64) float32 {
+	c := float32(xy / math.Sqrt(xx*yy))
+	if c*c > 1 {
+		return float32(math.Copysign(1, xy))
+	}
+	return c
+}
+
+// cosineWide sums in float64, where no product of float32s leaves the range.
+func cosineWide(x, y span, total int) float32 {
+	var xStage, yStage [stageLen]float32
+	var xy, xx, yy float64
+	for at, n := range isa.Pieces(total, stageLen) {
+		ys := y.from(at).widened(yStage[:n])
+		for i, narrow := range x.from(at).widened(xStage[:n]) {
+			u, v := float64(narrow), float64(ys[i])
+			xy, xx, yy = xy+u*v, xx+u*u, yy+v*v
+		}
+	}
+	return cosine(xy, xx, yy)
+}
+
+// A reduction says which terms to sum.
+type reduction int
+
+const (
+	products           reduction = iota // main is Σxy
+	differences                         // main is Σ(x-y)²
+	productsAndSquares                  // main is Σxy, and xx and yy are set
+)
+
+type totals struct{ main, xx, yy float32 }
+
+// reduce may swap x and y, since every reduction is symmetric.
+func reduce(r reduction, x, y span, xLen, yLen int) (t totals) {
+	checkLengths(xLen, yLen)
+	if x.kind > y.kind {
+		x, y = y, x
+	}
+	if xLen <= isa.ChunkLen {
+		return reduceChunk(r, x, y, xLen)
+	}
+	for i, n := range isa.Chunks(xLen) {
+		part := reduceChunk(r, x.from(i), y.from(i), n)
+		t = totals{t.main + part.main, t.xx + part.xx, t.yy + part.yy}
+	}
+	return t
+}
+
+func reduceGeneric(r reduction, x, y span, total int) (t totals) {
+	var xStage, yStage [stageLen]float32
+	for at, n := range isa.Pieces(total, stageLen) {
+		xs, ys := x.from(at).widened(xStage[:n]), y.from(at).widened(yStage[:n])
+		switch r {
+		case differences:
+			for i, u := range xs {
+				xStage[i] = u - ys[i]
+			}
+			xs, ys = xStage[:n], xStage[:n]
+		case productsAndSquares:
+			t.xx += dotFloats(xs, xs)
+			t.yy += dotFloats(ys, ys)
+		}
+		t.main += dotFloats(xs, ys)
+	}
+	return t
+}
+
+// dotFloats keeps four sums, so that additions need not wait for each other.
+func dotFloats(x, y []float32) float32 {
+	var a, b, c, d float32
+	for ; len(x) >= 4 && len(y) >= 4; x, y = x[4:], y[4:] {
+		a, b, c, d = a+x[0]*y[0], b+x[1]*y[1], c+x[2]*y[2], d+x[3]*y[3]
+	}
+	for i, u := range x {
+		a += u * y[i]
+	}
+	return (a + b) + (c + d)
+}
+
+func checkLengths(x, y int) {
+	if x != y {
+		panic(lengthError{x, y})
+	}
+}
+
+// lengthError puts off building its message, so that checkLengths inlines.
+type lengthError struct{ x, y int }
+
+func (e lengthError) Error() string {
+	return fmt.Sprintf("linalg: lengths differ: %d and %d", e.x, e.y)
+}

@@ -1,0 +1,53 @@
+package linalg
+
+import (
+	"math/bits"
+	"sync"
+	"unsafe"
+)
+
+// lineLen is the number of float32s in a cache line.
+const lineLen = 16
+
+// scratch is one goroutine's working memory. It holds stale values, which
+// padding rows and columns multiply into sums that nothing reads.
+type scratch struct{ a, b, sums buffer }
+
+var scratchPool = sync.Pool{New: func() any { return new(scratch) }}
+
+type buffer []float32
+
+// take returns n float32s that start a cache line.
+func (b *buffer) take(n int) []float32 {
+	if len(*b) < n {
+		// Rounding up to an eighth of a power of two spares growing for every new size.
+		fresh := make([]float32, roundUp(n, 1<<bits.Len(uint(n)/16))+lineLen)
+		*b = fresh[-uintptr(unsafe.Pointer(&fresh[0]))/4%lineLen:]
+	}
+	return (*b)[:n]
+}
+
+// grid returns rows with at least a line to spare after each. The spare line
+// takes a kernel's overrun, and keeps rows out of each other's cache sets.
+func (b *buffer) grid(rows, cols int) grid {
+	pitch := roundUp(cols, lineLen) + lineLen
+	return grid{b.take(rows * pitch), pitch, lineLen}
+}
+
+// A grid is a matrix of float32s, stored a line of columns at a time. With a
+// linePitch of lineLen, its rows are contiguous.
+type grid struct {
+	data                []float32
+	rowPitch, linePitch int
+}
+
+func (g grid) index(i, j int) int {
+	return i*g.rowPitch + int(uint(j)/lineLen)*g.linePitch + int(uint(j)%lineLen)
+}
+
+// corner returns the grid from row i and from column j, which starts a line.
+func (g grid) corner(i, j int) grid { return grid{g.data[g.index(i, j):], g.rowPitch, g.linePitch} }
+
+func (g grid) row(i int) []float32 { return g.data[i*g.rowPitch:] }
+
+func roundUp(n, unit int) int { return (n + unit - 1) / unit * unit }

@@ -1,0 +1,106 @@
+package linalg
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+)
+
+// share computes c, a region at a time, on as many goroutines as the work repays.
+func (p *product) share() {
+	workers := p.workers()
+	rows, cols := p.regions(workers)
+	if workers > 1 {
+		computeInParallel(*p, rows, cols, workers)
+		return
+	}
+	s := scratchPool.Get().(*scratch)
+	for i := range rows.parts * cols.parts {
+		p.computeRegion(regionAt(i, rows, cols), s)
+	}
+	scratchPool.Put(s)
+}
+
+// regions cuts c into pieces whose sums fit the scratch space, and further
+// until they share out evenly.
+func (p *product) regions(workers int) (rows, cols split) {
+	rows, cols = split{p.m, p.m, 1}, splitOf(p.n, skinnyCols, tileCols)
+	if p.method == byTiles {
+		rows, cols = splitOf(p.m, regionRows, tileRows), splitOf(p.n, regionCols, tileCols)
+	}
+	// From eight regions a worker, an uneven share costs less than more packing.
+	for n := rows.parts * cols.parts; n%workers != 0 && n < 8*workers; n = rows.parts * cols.parts {
+		switch {
+		case rows.canGrow() && (rows.average() > cols.average() || !cols.canGrow()):
+			rows.parts++
+		case cols.canGrow():
+			cols.parts++
+		default:
+			return rows, cols
+		}
+	}
+	return rows, cols
+}
+
+// workers gives each goroutine at least some 50 µs of work, which is several
+// times what waking a thread costs.
+func (p *product) workers() int {
+	// In multiplications: fetching a weight from memory takes as long as four.
+	const fetch, perWorker = 4, 3 << 20
+	work := (float64(min(p.m, p.n)) + fetch) * float64(max(p.m, p.n)) * float64(p.k)
+	if work < 2*perWorker {
+		return 1
+	}
+	return int(min(work/perWorker, float64(runtime.GOMAXPROCS(0))))
+}
+
+// computeInParallel takes p by value, so that only this path moves it to the heap.
+func computeInParallel(p product, rows, cols split, workers int) {
+	var taken atomic.Int64
+	regions := rows.parts * cols.parts
+	work := func() {
+		s := scratchPool.Get().(*scratch)
+		for i := taken.Add(1); i <= int64(regions); i = taken.Add(1) {
+			p.computeRegion(regionAt(int(i-1), rows, cols), s)
+		}
+		scratchPool.Put(s)
+	}
+	var helpers sync.WaitGroup
+	for range min(workers, regions) - 1 {
+		helpers.Go(work)
+	}
+	work()
+	helpers.Wait()
+}
+
+func regionAt(i int, rows, cols split) (r region) {
+	r.row, r.rows = rows.part(i / cols.parts)
+	r.col, r.cols = cols.part(i % cols.parts)
+	return r
+}
+
+// A split cuts a length into nearly equal parts of whole units. The last part
+// also takes what is left over, so none is shorter than a unit unless it is
+// the only one.
+type split struct{ total, unit, parts int }
+
+// splitOf returns the fewest parts of at most limit, plus the left-over.
+func splitOf(total, limit, unit int) split {
+	return split{total, unit, (max(total/unit, 1)-1)/(limit/unit) + min(total, 1)}
+}
+
+func (s split) part(i int) (start, length int) {
+	if s.parts == 1 {
+		return 0, s.total
+	}
+	units := s.total / s.unit
+	edge := func(i int) int { return int(int64(units)*int64(i)/int64(s.parts)) * s.unit }
+	if i == s.parts-1 {
+		return edge(i), s.total - edge(i)
+	}
+	return edge(i), edge(i+1) - edge(i)
+}
+
+func (s split) average() int { return s.total / s.parts }
+
+func (s split) canGrow() bool { return s.parts < s.total/s.unit }
