@@ -24,6 +24,6 @@ func widenVectors(grid, view, int, int) int { return 0 }
 
 func transposeVectors(grid, view, int, int) (doneRows, doneCols int) { return 0, 0 }
 
-func multiplyTiles(sums grid, a []float32, b grid, panels, depth int, add bool) {
+func multiplyTiles(sums grid, a []float32, b grid, panels, depth int, add bool, _ *lookahead) {
 	multiplyTilesGeneric(sums, a, b, panels, depth, add)
 }

@@ -21,8 +21,6 @@ var tailMasks = [2 * groupLen]int32{groupLen: -1, -1, -1, -1, -1, -1, -1, -1} //
 
 func vectorized(n int) bool { return isa.SIMD() && n >= groupLen }
 
-func (v view) rowPitch() int { return v.rowStep * v.kind.size() }
-
 // reduceChunk needs x.kind <= y.kind.
 func reduceChunk(r reduction, x, y span, n int) totals {
 	if !vectorized(n) {
@@ -160,14 +158,15 @@ func transposeVectors(dst grid, src view, rows, cols int) (doneRows, doneCols in
 func transposeSIMD(dst *float32, src unsafe.Pointer, k kind, dstPitch, srcPitch, rows int)
 
 // multiplyTiles multiplies tileRows rows of a, bandPitch apart, by each panel of
-// b. It stores the tiles side by side in sums, or adds them to it.
-func multiplyTiles(sums grid, a []float32, b grid, panels, depth int, add bool) {
+// b. It stores the tiles side by side in sums, or adds them to it. It uses up
+// some of next.
+func multiplyTiles(sums grid, a []float32, b grid, panels, depth int, add bool, next *lookahead) {
 	if !isa.SIMD() {
 		multiplyTilesGeneric(sums, a, b, panels, depth, add)
 		return
 	}
-	multiplyTilesSIMD(&sums.data[0], &a[0], &b.data[0], 4*sums.rowPitch, 4*b.linePitch, panels, depth, add)
+	multiplyTilesSIMD(&sums.data[0], &a[0], &b.data[0], 4*sums.rowPitch, 4*b.linePitch, panels, depth, add, next)
 }
 
 //go:noescape
-func multiplyTilesSIMD(sums, a, b *float32, sumsPitch, panelPitch, panels, depth int, add bool)
+func multiplyTilesSIMD(sums, a, b *float32, sumsPitch, panelPitch, panels, depth int, add bool, next *lookahead)

@@ -82,7 +82,7 @@ func (p *product) bestMethod() method {
 	switch alongK := p.b.rowStep == 1; {
 	case p.c.colStep != 1 && p.k < shortSum:
 		return byTiles
-	case alongK && (p.m == 1 || p.m <= dotInputs && p.k >= shortSum):
+	case alongK && (p.m == 1 || p.k >= shortSum && p.m <= min(dotInputs, p.k/groupLen)):
 		return byDots
 	case !alongK && (p.m == 1 || p.m <= rowInputs && p.n >= tileCols):
 		return byRows

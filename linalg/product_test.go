@@ -16,7 +16,7 @@ import (
 // smallShapes meet each method, and each kernel's edges.
 func smallShapes() (shapes []shape) {
 	rng := seeded()
-	for _, m := range []int{0, 1, 2, 3, 4, 5, 6, 7, 9, dotInputs + 1} {
+	for _, m := range []int{0, 1, 2, 3, 4, 5, 6, 7, 9, 17} {
 		for _, n := range []int{0, 1, 3, 8, 17, 43} {
 			for _, k := range []int{0, 1 + rng.IntN(7), 8 + rng.IntN(56), 64 + rng.IntN(40)} {
 				shapes = append(shapes, shape{m, n, k})
@@ -28,7 +28,7 @@ func smallShapes() (shapes []shape) {
 
 // longShapes each cross a blocking size.
 var longShapes = []shape{
-	{bandRows + 11, 35, 2*tileDepth + 3}, {regionRows + 7, dotInputs + 3, tileDepth + 1}, {bandRows + 1, 2*regionCols + 21, 9},
+	{bandRows + 11, 35, 2*tileDepth + 3}, {regionRows + 7, dotInputs + 1, tileDepth + 1}, {bandRows + 1, 2*regionCols + 21, 9},
 	{1, 7, 2*inputLen + 37}, {7, 29, inputLen + 5}, {29, 2, inputLen + 45}, {1, 2*skinnyCols + 19, 14}, {3, skinnyCols + 35, 65},
 }
 
@@ -80,7 +80,7 @@ func checkExactOf[A Element](t *testing.T, shapes []shape) {
 
 func TestGemmIsExactOnIntegers(t *testing.T) {
 	kerneltest.EachPath(t, func(t *testing.T) {
-		everyMix := []shape{{1, 19, 21}, {3, 19, 67}, {19, 2, 67}, {dotInputs + 3, dotInputs + 5, 19}}
+		everyMix := []shape{{1, 19, 21}, {3, 19, 67}, {19, 2, 67}, {19, 21, 19}}
 		checkExactOf[f16](t, everyMix)
 		checkExactOf[bf16](t, everyMix)
 		checkExactOf[float32](t, everyMix)
@@ -230,11 +230,11 @@ func TestScratchIsBounded(t *testing.T) {
 	var s scratch
 	for _, p := range []product{
 		{m: 1e6, n: 1e6, k: tileDepth + 1, method: byTiles},
-		{m: dotInputs, n: 1e6, k: 2*inputLen/blockInputs + 1, method: byDots},
+		{m: dotInputs, n: 1e6, k: 2*inputLen + 1, method: byDots},
 		{m: rowInputs, n: 1e6, k: inputLen, method: byRows},
 	} {
 		// With steps of 0 and 1, a few elements stand for a huge matrix.
-		p.a, p.b = view{spanOf(make([]f16, 2*inputLen)), 0, 1}, view{spanOf(make([]f16, 2*inputLen)), 0, 1}
+		p.a, p.b = view{spanOf(make([]f16, 3*inputLen)), 0, 1}, view{spanOf(make([]f16, 3*inputLen)), 0, 1}
 		p.c = view{spanOf(make([]f16, 2*skinnyCols)), 0, 1}
 		if p.method == byDots {
 			p.b = p.b.transposed()

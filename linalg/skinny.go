@@ -7,14 +7,14 @@ import "github.com/half/half/internal/isa"
 // time, which stays in cache while every input passes over it.
 const (
 	// dotInputs and rowInputs are the most inputs at which each method beats packing.
-	dotInputs, rowInputs = 16, 4
+	dotInputs, rowInputs = 32, 8
 	// skinnyCols is a region's width: one input's sums then fill half of L1.
 	skinnyCols = 4096
 	// slabLen is the number of weights in a slab, unless one slabUnit has more.
 	slabLen = 16 << 10
 	// slabUnit is a multiple of the rows that any kernel takes together.
 	slabUnit = 12
-	// inputLen is how many float32s of the inputs a kernel can keep in L1.
+	// inputLen is how much of k one pass takes. Shorter runs of weights stream worse.
 	inputLen = 4096
 	// blockInputs is how many inputs dotBlock takes.
 	blockInputs = 4
@@ -27,7 +27,7 @@ func (p *product) multiplyByDots(r region, s *scratch) {
 	inputRows := roundUp(p.m, blockInputs)
 	sums := s.sums.grid(inputRows, r.cols)
 	weights := p.b.corner(0, r.col).transposed()
-	passes := splitOf(p.k, inputLen/min(p.m, blockInputs), 4*groupLen)
+	passes := splitOf(p.k, inputLen, 4*groupLen)
 	for pass := range passes.parts {
 		at, depth := passes.part(pass)
 		inputs, partial := s.a.grid(inputRows, depth), sums
@@ -37,11 +37,11 @@ func (p *product) multiplyByDots(r region, s *scratch) {
 		}
 		for j, rows := range isa.Pieces(r.cols, slabRows(depth)) {
 			slab, i := weights.corner(j, at), 0
-			// A block wastes less on one missing input than three single passes cost.
-			for ; i+blockInputs-1 <= p.m; i += blockInputs {
+			// Even half empty, a block beats two passes.
+			for ; i+2 <= p.m; i += blockInputs {
 				dotBlock(grid{partial.row(i)[j:], partial.rowPitch, lineLen}, slab, rows, inputs.corner(i, 0), depth)
 			}
-			for ; i < p.m; i++ {
+			if i < p.m {
 				dotRows(partial.row(i)[j:], slab, rows, inputs.row(i)[:depth])
 			}
 		}

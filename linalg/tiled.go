@@ -35,14 +35,38 @@ func (p *product) multiplyByTiles(r region, s *scratch) {
 		for top, rows := range isa.Pieces(r.rows, band) {
 			pack(a, p.a.corner(r.row+top, at), rows, depth)
 			bandSums := sums.corner(top%sumRows, 0)
+			next := p.bandAfter(r, top+rows, at, depth)
 			for i := 0; i < rows; i += tileRows {
-				multiplyTiles(bandSums.corner(i, 0), a.row(i), b, panels, depth, at > 0)
+				multiplyTiles(bandSums.corner(i, 0), a.row(i), b, panels, depth, at > 0, &next)
 			}
 			if at+depth == p.k {
 				p.finish(region{r.row + top, rows, r.col, r.cols}, bandSums)
 			}
 		}
 	}
+}
+
+// A lookahead is runs of memory for the micro-kernel to prefetch, one run a
+// tile. Packing would otherwise spend most of its time waiting for them.
+type lookahead struct {
+	address             uintptr // never read through, so it may go stale
+	runs, runLen, pitch int     // the last two in bytes
+}
+
+// bandAfter returns the part of a that is packed next, when the region is done
+// down to the given row in the pass that starts at column at.
+func (p *product) bandAfter(r region, row, at, depth int) lookahead {
+	if row == r.rows {
+		row, at = 0, at+depth
+	}
+	if at == p.k {
+		return lookahead{}
+	}
+	band, runs, runLen := p.a.corner(r.row+row, at), min(bandRows, r.rows-row), min(tileDepth, p.k-at)
+	if band.colStep != 1 {
+		band, runs, runLen = band.transposed(), runLen, runs
+	}
+	return lookahead{uintptr(band.start), runs, runLen * band.kind.size(), band.rowPitch()}
 }
 
 // multiplyTilesGeneric works on 2×4 sums at a time, which fit any CPU's registers.

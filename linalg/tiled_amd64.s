@@ -14,6 +14,7 @@
 #define fromA SI
 #define fromB DX
 #define left CX
+#define ahead R11
 
 #define ROW(row, step, factor, low, high) \
 	VBROADCASTSS (4*(row*const_bandPitch+step))(fromA), factor \
@@ -51,7 +52,7 @@
 	VMOVAPS low, address \
 	VMOVAPS high, 32 address
 
-TEXT ·multiplyTilesSIMD(SB), NOSPLIT, $0-57
+TEXT ·multiplyTilesSIMD(SB), NOSPLIT, $0-72
 	MOVQ sums+0(FP), upper
 	MOVQ b+16(FP), panel
 	MOVQ sumsPitch+24(FP), outPitch
@@ -60,6 +61,21 @@ TEXT ·multiplyTilesSIMD(SB), NOSPLIT, $0-57
 	ADDQ outPitch, lower
 
 tile:
+	MOVQ next+64(FP), ahead
+	DECQ lookahead_runs(ahead)
+	JLT  fetched
+	MOVQ lookahead_address(ahead), AX
+	MOVQ lookahead_pitch(ahead), left
+	ADDQ left, lookahead_address(ahead)
+	MOVQ lookahead_runLen(ahead), left
+	PREFETCHT1 (AX)
+
+fetch:
+	PREFETCHT1 -1(AX)(left*1)
+	SUBQ       $64, left
+	JGT        fetch
+
+fetched:
 	EACH_ROW(FETCH_AND_ZERO)
 	MOVQ a+8(FP), fromA
 	MOVQ panel, fromB

@@ -17,6 +17,7 @@
 #define fromA 10
 #define fromB 11
 #define left 12
+#define ahead 13
 
 #define EACH_ROW(DO, x, y) DO(0, x, y); DO(1, x, y); DO(2, x, y); DO(3, x, y); DO(4, x, y); DO(5, x, y)
 
@@ -46,7 +47,7 @@
 	STP_Q(4*row+2, 4*row+3, p, 32) \
 	ADD R(pitch), R(p)
 
-TEXT ·multiplyTilesSIMD(SB), NOSPLIT, $0-57
+TEXT ·multiplyTilesSIMD(SB), NOSPLIT, $0-72
 	MOVD  sums+0(FP), R(corner)
 	MOVD  a+8(FP), R(firstA)
 	MOVD  b+16(FP), R(panel)
@@ -55,8 +56,26 @@ TEXT ·multiplyTilesSIMD(SB), NOSPLIT, $0-57
 	MOVD  panels+40(FP), R(panelsLeft)
 	MOVD  depth+48(FP), R(steps)
 	MOVBU add+56(FP), R(adding)
+	MOVD  next+64(FP), R(ahead)
 
 tile:
+	MOVD lookahead_runs(R(ahead)), R(left)
+	SUBS $1, R(left)
+	BLT  fetched
+	MOVD R(left), lookahead_runs(R(ahead))
+	MOVD lookahead_address(R(ahead)), R(scratch)
+	MOVD lookahead_pitch(R(ahead)), R(left)
+	ADD  R(scratch), R(left)
+	MOVD R(left), lookahead_address(R(ahead))
+	MOVD lookahead_runLen(R(ahead)), R(left)
+
+fetch:
+	PRFM 0(R(scratch)), PLDL2KEEP
+	ADD  $64, R(scratch)
+	SUBS $64, R(left)
+	BGT  fetch
+
+fetched:
 	ZERO8(0)
 	ZERO8(8)
 	ZERO8(16)

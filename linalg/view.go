@@ -87,3 +87,6 @@ func (v view) at(i, j int) span { return v.from(i*v.rowStep + j*v.colStep) }
 func (v view) corner(i, j int) view { return view{v.at(i, j), v.rowStep, v.colStep} }
 
 func (v view) transposed() view { return view{v.span, v.colStep, v.rowStep} }
+
+// rowPitch is rowStep in bytes.
+func (v view) rowPitch() int { return v.rowStep * v.kind.size() }
