@@ -55,10 +55,3 @@ func scalarArithmetic() {
 		each(sh.out[:], texts, func(s string) floats.Float16 { return must(floats.ParseFloat16(s)) })
 	})
 }
-
-func must[T comparable](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}

@@ -7,9 +7,11 @@ require (
 	github.com/shogo82148/floats v0.5.1
 	github.com/tphakala/simd v1.16.0
 	github.com/x448/float16 v0.8.4
+	gonum.org/v1/gonum v0.17.0
 )
 
 require (
+	github.com/nlpodyssey/safetensors v0.0.0-20250209183917-bfb01cc25f7c // indirect
 	github.com/shogo82148/ints v0.1.6 // indirect
 	golang.org/x/sys v0.51.0 // indirect
 )
