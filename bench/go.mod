@@ -3,6 +3,7 @@ module github.com/half/half/bench
 go 1.26.0
 
 require (
+	github.com/nlpodyssey/safetensors v0.0.0-20250209183917-bfb01cc25f7c
 	github.com/half/half v0.0.0
 	github.com/shogo82148/floats v0.5.1
 	github.com/tphakala/simd v1.16.0
@@ -11,7 +12,6 @@ require (
 )
 
 require (
-	github.com/nlpodyssey/safetensors v0.0.0-20250209183917-bfb01cc25f7c // indirect
 	github.com/shogo82148/ints v0.1.6 // indirect
 	golang.org/x/sys v0.51.0 // indirect
 )

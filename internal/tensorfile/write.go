@@ -1,0 +1,162 @@
+package tensorfile
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// Entry is a tensor to be written. Its Size is given, since the dtype may be unknown.
+type Entry struct {
+	Name, DType string
+	Shape       []int
+	Size        int64
+}
+
+// Write writes a file with the bytes that the reference implementation gives
+// it. It checks everything first, then calls fill with the index of each entry,
+// in file order.
+func Write(w io.Writer, entries []Entry, metadata map[string]string, fill func(int, io.Writer) error) error {
+	order, ranks := make([]int, len(entries)), make([]int, len(entries))
+	seen := make(map[string]bool, len(entries))
+	for i, e := range entries {
+		if err := e.check(seen); err != nil {
+			return e.wrap(err)
+		}
+		order[i], ranks[i], seen[e.Name] = i, rank(e.DType), true
+	}
+	// The widest dtypes come first, so every tensor is aligned.
+	slices.SortFunc(order, func(i, j int) int {
+		return cmp.Or(ranks[j]-ranks[i], strings.Compare(entries[i].Name, entries[j].Name))
+	})
+	header, err := encodeHeader(entries, order, metadata)
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewWriterSize(w, 32<<10)
+	if _, err := buffered.Write(header); err != nil {
+		return err
+	}
+	for _, i := range order {
+		part := exactWriter{w: buffered, want: entries[i].Size}
+		if err := fill(i, &part); err != nil {
+			return entries[i].wrap(err)
+		}
+		if err := part.verdict(); err != nil {
+			return entries[i].wrap(err)
+		}
+	}
+	return buffered.Flush()
+}
+
+func (e Entry) check(seen map[string]bool) error {
+	switch {
+	case e.Name == MetadataKey:
+		return errors.New("the name is reserved for metadata")
+	case seen[e.Name]:
+		return errors.New("the name is repeated")
+	case !utf8.ValidString(e.Name) || !utf8.ValidString(e.DType):
+		return errors.New("the name or dtype is not valid UTF-8")
+	case e.DType == "":
+		return errors.New("the dtype is empty")
+	}
+	return CheckSize(e.DType, e.Shape, e.Size)
+}
+
+func (e Entry) wrap(err error) error { return fmt.Errorf("tensor %q: %w", e.Name, err) }
+
+// encodeHeader returns everything before the data.
+func encodeHeader(entries []Entry, order []int, metadata map[string]string) ([]byte, error) {
+	b := append(make([]byte, PrefixLen), '{')
+	if metadata != nil {
+		b = append(appendKey(b, MetadataKey), '{')
+		for _, key := range slices.Sorted(maps.Keys(metadata)) {
+			if !utf8.ValidString(key) || !utf8.ValidString(metadata[key]) {
+				return nil, fmt.Errorf("metadata %q is not valid UTF-8", key)
+			}
+			b = appendString(appendKey(b, key), metadata[key])
+		}
+		b = append(b, '}')
+	}
+	var offset int64
+	for _, i := range order {
+		e := entries[i]
+		if e.Size > math.MaxInt64-PrefixLen-MaxHeader-offset {
+			return nil, e.wrap(errors.New("the size of the file overflows"))
+		}
+		b = appendString(appendKey(append(appendKey(b, e.Name), '{'), "dtype"), e.DType)
+		b = append(appendKey(b, "shape"), '[')
+		for _, dimension := range e.Shape {
+			b = strconv.AppendInt(appendComma(b), int64(dimension), 10)
+		}
+		b = fmt.Appendf(b, `],"data_offsets":[%d,%d]}`, offset, offset+e.Size)
+		offset += e.Size
+	}
+	b = append(b, '}')
+	for len(b)%8 != 0 {
+		b = append(b, ' ')
+	}
+	if len(b)-PrefixLen > MaxHeader {
+		return nil, fmt.Errorf("the header is %d bytes, and the format allows %d", len(b)-PrefixLen, MaxHeader)
+	}
+	binary.LittleEndian.PutUint64(b, uint64(len(b)-PrefixLen))
+	return b, nil
+}
+
+func appendComma(b []byte) []byte {
+	if last := b[len(b)-1]; last == '{' || last == '[' {
+		return b
+	}
+	return append(b, ',')
+}
+
+func appendKey(b []byte, key string) []byte { return append(appendString(appendComma(b), key), ':') }
+
+// appendString escapes only what JSON must. encoding/json would also escape
+// U+2028 and U+2029, which the reference does not.
+func appendString(b []byte, s string) []byte {
+	b = append(b, '"')
+	for _, c := range []byte(s) {
+		switch i := strings.IndexByte("\"\\\b\f\n\r\t", c); {
+		case i >= 0:
+			b = append(b, '\\', `"\bfnrt`[i])
+		case c < ' ':
+			b = fmt.Appendf(b, `\u%04x`, c)
+		default:
+			b = append(b, c)
+		}
+	}
+	return append(b, '"')
+}
+
+// exactWriter refuses bytes beyond a tensor's size, and remembers any error, in
+// case fill drops it.
+type exactWriter struct {
+	w         io.Writer
+	want, got int64
+	err       error
+}
+
+func (e *exactWriter) Write(p []byte) (n int, err error) {
+	if e.got += int64(len(p)); e.err == nil && e.got <= e.want {
+		n, e.err = e.w.Write(p)
+		return n, e.err
+	}
+	return 0, e.verdict()
+}
+
+func (e *exactWriter) verdict() error {
+	if e.err == nil && e.got != e.want {
+		return fmt.Errorf("it takes %d bytes, but was given %d", e.want, e.got)
+	}
+	return e.err
+}

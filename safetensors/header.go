@@ -1,0 +1,119 @@
+package safetensors
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/half/half/internal/tensorfile"
+)
+
+// An entry is a tensor in a shard. Its offsets count from the start of the data.
+type entry struct {
+	Info
+	begin, end int64
+	shard      *shard
+}
+
+// A header is the tensors of one file, sorted by name, and its metadata.
+type header struct {
+	entries  []*entry
+	metadata map[string]string
+}
+
+// parseHeader checks text against the dataSize bytes that follow it. The caller
+// fills in the error's File.
+func parseHeader(text []byte, dataSize int64) (h header, _ *FormatError) {
+	var current string // the tensor being read
+	var hasMetadata bool
+	var reused fields
+	err := readDocument(text, "the header", func(t tokens, name string) (err error) {
+		if name == tensorfile.MetadataKey {
+			if hasMetadata {
+				return errors.New(name + " is repeated")
+			}
+			hasMetadata = true
+			h.metadata, err = t.stringMap(name)
+			return err
+		}
+		e := &entry{Info: Info{Name: name}}
+		h.entries = append(h.entries, e)
+		if err = t.fields(&reused, "its entry"); err == nil {
+			err = e.parse(reused)
+		}
+		if err != nil {
+			current = name
+		}
+		return err
+	})
+	if err != nil {
+		return h, &FormatError{Tensor: current, Err: err}
+	}
+	byOffset := slices.Clone(h.entries)
+	slices.SortFunc(h.entries, func(a, b *entry) int { return strings.Compare(a.Name, b.Name) })
+	for i := 1; i < len(h.entries); i++ {
+		if name := h.entries[i].Name; name == h.entries[i-1].Name {
+			return h, &FormatError{Tensor: name, Err: errors.New("the name is repeated")}
+		}
+	}
+	return h, checkTiling(byOffset, dataSize)
+}
+
+func (e *entry) parse(f fields) (err error) {
+	for _, field := range [...]string{"dtype", "shape", "data_offsets"} {
+		if f[field] == nil {
+			return fmt.Errorf("the field %s is missing", field)
+		}
+	}
+	if json.Unmarshal(f["dtype"], &e.DType) != nil || e.DType == "" {
+		return errors.New("dtype is empty or not a string")
+	}
+	if e.Shape, err = counts[int](f, "shape", strconv.IntSize-1); err != nil {
+		return err
+	}
+	offsets, err := counts[int64](f, "data_offsets", 63)
+	switch {
+	case err != nil:
+		return err
+	case len(offsets) != 2:
+		return fmt.Errorf("data_offsets must hold two numbers, not %d", len(offsets))
+	case offsets[1] < offsets[0]:
+		return fmt.Errorf("data_offsets %v end before they begin", offsets)
+	}
+	e.begin, e.end = offsets[0], offsets[1]
+	return tensorfile.CheckSize(string(e.DType), e.Shape, e.end-e.begin)
+}
+
+// checkTiling checks that the tensors cover the data exactly. It reorders them.
+func checkTiling(entries []*entry, dataSize int64) *FormatError {
+	slices.SortFunc(entries, func(a, b *entry) int { return cmp.Or(cmp.Compare(a.begin, b.begin), cmp.Compare(a.end, b.end)) })
+	var end int64
+	for i, e := range entries {
+		if e.begin > end {
+			return &FormatError{Tensor: e.Name, Err: fmt.Errorf("a hole of %d bytes comes before its data", e.begin-end)}
+		}
+		if e.begin < end {
+			return &FormatError{Tensor: e.Name, Err: fmt.Errorf("its data overlaps that of %.200q", entries[i-1].Name)}
+		}
+		end = e.end
+	}
+	if end > dataSize {
+		first := slices.IndexFunc(entries, func(e *entry) bool { return e.end > dataSize })
+		return &FormatError{Tensor: entries[first].Name, Err: shortError{missing: end - dataSize}}
+	}
+	if end < dataSize {
+		return &FormatError{Err: fmt.Errorf("%d trailing bytes belong to no tensor", dataSize-end)}
+	}
+	return nil
+}
+
+func findEntry(sorted []*entry, name string) *entry {
+	if i, found := slices.BinarySearchFunc(sorted, name, func(e *entry, name string) int { return strings.Compare(e.Name, name) }); found {
+		return sorted[i]
+	}
+	return nil
+}

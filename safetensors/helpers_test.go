@@ -1,0 +1,86 @@
+package safetensors_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	st "github.com/half/half/safetensors"
+)
+
+var everyOptions = []st.Options{{}, {Mmap: true}, {Policy: st.KeepNative}, {Policy: st.KeepNative, Mmap: true}}
+
+var native = st.Options{Policy: st.KeepNative}
+
+// raw builds a file without the package's help.
+func raw(header string, data ...byte) []byte {
+	return append(append(binary.LittleEndian.AppendUint64(nil, uint64(len(header))), header...), data...)
+}
+
+func parse(file []byte, o st.Options) (*st.File, error) {
+	return st.NewFile(bytes.NewReader(file), int64(len(file)), o)
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func tensor[T st.Scalar](name string, shape []int, values ...T) st.Tensor {
+	return must(st.NewTensor(name, shape, values))
+}
+
+func written(tensors []st.Tensor, metadata map[string]string) []byte {
+	var file bytes.Buffer
+	return must(&file, st.Write(&file, tensors, metadata)).Bytes()
+}
+
+// folder makes a directory of the given files.
+func folder(t *testing.T, files map[string][]byte) string {
+	dir := t.TempDir()
+	for name, content := range files {
+		path := filepath.Join(dir, name)
+		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o777))
+		require.NoError(t, os.WriteFile(path, content, 0o666))
+	}
+	return dir
+}
+
+func onDisk(t *testing.T, file []byte) string {
+	return filepath.Join(folder(t, map[string][]byte{"a.safetensors": file}), "a.safetensors")
+}
+
+func open(t *testing.T, path string, o st.Options) *st.File {
+	t.Helper()
+	f, err := st.Open(path, o)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, f.Close()) })
+	return f
+}
+
+func loadAll(f *st.File) (tensors []st.Tensor) {
+	for _, info := range f.Infos() {
+		tensors = append(tensors, must(f.Load(info.Name)))
+	}
+	return tensors
+}
+
+func names(f *st.File) (all []string) {
+	for _, info := range f.Infos() {
+		all = append(all, info.Name)
+	}
+	return all
+}
+
+func formatError(t *testing.T, err error) *st.FormatError {
+	t.Helper()
+	var fault *st.FormatError
+	require.ErrorAs(t, err, &fault)
+	return fault
+}

@@ -1,0 +1,5 @@
+//go:build unix && !linux
+
+package safetensors
+
+const mapNoReserve = 0
