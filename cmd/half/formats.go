@@ -1,0 +1,110 @@
+package main
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/half/half"
+	"github.com/half/half/microfloat"
+	"github.com/half/half/safetensors"
+)
+
+// A format is any floating-point format that the command can name.
+type format struct {
+	name                   string
+	spellings              []string // normalized
+	sign, exponent, digits int      // the widths of the fields
+	limits                 half.Limits
+	dtype                  safetensors.DType  // set if convert can write it
+	micro                  *microfloat.Format // set for 8 bits and fewer
+
+	encode func(x float64, r half.Rounding) (code uint64, err error)
+	decode func(code uint64) float64
+}
+
+func (f *format) width() int { return f.sign + f.exponent + f.digits }
+
+var formats = append([]*format{
+	wideFormat[float64]("float64", "", "f64 fp64 double binary64"),
+	wideFormat[float32]("float32", safetensors.F32, "f32 fp32 float single binary32"),
+	wideFormat[half.Half]("Half", safetensors.F16, "f16 fp16 float16 binary16"),
+	wideFormat[half.BF16]("BF16", safetensors.BF16, "bfloat16"),
+}, microFormats()...)
+
+func wideFormat[T half.Float](name string, dtype safetensors.DType, spellings string) *format {
+	limits, size := half.LimitsOf[T](), int(unsafe.Sizeof(*new(T)))
+	return &format{
+		name: name, spellings: strings.Fields(normalized(name) + " " + spellings), dtype: dtype, limits: limits,
+		sign: 1, exponent: 8*size - limits.Precision, digits: limits.Precision - 1,
+		encode: func(x float64, r half.Rounding) (uint64, error) {
+			var rounded [1]T
+			var raw [8]byte
+			half.ConvertWith(rounded[:], []float64{x}, r)
+			half.Encode[T](raw[:size], rounded[:], binary.LittleEndian)
+			return binary.LittleEndian.Uint64(raw[:]), nil
+		},
+		decode: func(code uint64) float64 {
+			var x [1]float64
+			half.Decode[T](x[:], binary.LittleEndian.AppendUint64(nil, code)[:size], binary.LittleEndian)
+			return x[0]
+		},
+	}
+}
+
+func microFormats() (all []*format) {
+	dtypes := map[*microfloat.Format]safetensors.DType{microfloat.E4M3FN: safetensors.F8E4M3, microfloat.E5M2: safetensors.F8E5M2}
+	// What safetensors and everyday speech call them, beyond the pattern below.
+	others := map[*microfloat.Format]string{
+		microfloat.E4M3FN: "f8e4m3 fp8e4m3", microfloat.E4M3IEEE: "float8e4m3", microfloat.E8M0FNU: "e8m0 f8e8m0 fp8e8m0",
+		microfloat.E3M2FN: "e3m2 f6e3m2 fp6e3m2", microfloat.E2M3FN: "e2m3 f6e2m3 fp6e2m3", microfloat.E2M1FN: "e2m1 f4 fp4 fp4e2m1",
+	}
+	for _, m := range microfloat.Formats() {
+		spec, name := m.Spec(), normalized(m.String())
+		spellings := fmt.Sprintf("%[1]s f%[2]d%[1]s fp%[2]d%[1]s float%[2]d%[1]s %[3]s", name, m.Width(), others[m])
+		all = append(all, &format{
+			name: m.String(), spellings: strings.Fields(spellings), dtype: dtypes[m], limits: m.Limits(), micro: m,
+			sign: m.Width() - spec.ExponentBits - spec.MantissaBits, exponent: spec.ExponentBits, digits: spec.MantissaBits,
+			encode: func(x float64, r half.Rounding) (uint64, error) {
+				code, err := m.Encode(x, r)
+				return uint64(code), err
+			},
+			decode: func(code uint64) float64 { return float64(m.Decode(uint8(code))) },
+		})
+	}
+	return all
+}
+
+// findFormat returns nil for an unknown name.
+func findFormat(name string) *format {
+	name = normalized(name[strings.LastIndexByte(name, '.')+1:]) // as in torch.float16
+	for _, f := range formats {
+		if slices.Contains(f.spellings, name) {
+			return f
+		}
+	}
+	return nil
+}
+
+func normalized(name string) string {
+	return strings.NewReplacer("_", "", "-", "", " ", "").Replace(strings.ToLower(name))
+}
+
+// overflows reports whether x, rounded as if the exponent had no limit, is past
+// f's largest value. A format with Inf can hold an infinite x.
+func (f *format) overflows(x float64, mode half.RoundingMode) bool {
+	if !(math.Abs(x) > f.limits.Max) {
+		return false
+	}
+	if math.IsInf(x, 0) {
+		return !f.hasInf()
+	}
+	// One binade down the rounding is the same, and has room to go past.
+	code, _ := f.encode(x/2, half.Rounding{Mode: mode, Saturate: true})
+	return math.Abs(f.decode(code)) > f.limits.Max/2
+}
+
+func (f *format) hasInf() bool { return f.micro == nil || f.micro.Spec().Specials == microfloat.IEEE }
