@@ -117,16 +117,20 @@ func newWidenPlan(f *softfloat.Format, values *[256]float32) *widenPlan {
 }
 
 // withPositiveNaNs returns a copy of p that clears the sign of each NaN, if p has
-// one patch. That is cheaper than the second patch which the alternative needs.
+// one patch and it takes them all. That is cheaper than the second patch which
+// the alternative needs.
 func (p *widenPlan) withPositiveNaNs(values *[256]float32, alternative *widenPlan) *widenPlan {
-	if p.count != 1 {
-		return alternative
-	}
 	q := *p
-	for i := range 16 {
-		if x := values[p.patches[0].first[0]+byte(i)]; x != x {
-			q.nanSigns.set(i, 0x80)
+	for code, x := range values {
+		if x == x {
+			continue
 		}
+		// A NaN needs no patch where the format's top exponent is float32's.
+		index := (byte(code) - p.patches[0].first[0]) & p.indexMask[0]
+		if p.count != 1 || index >= 16 {
+			return alternative
+		}
+		q.nanSigns.set(int(index), 0x80)
 	}
 	return &q
 }
