@@ -108,6 +108,11 @@ func (t *binades) round(codes []byte, src []float32, r *softfloat.Rounder) (firs
 		if codes[i] = byte(code); !inDomain && first < 0 {
 			first = i
 		}
+		// An unsigned format has one code for everything below zero.
+		for !inDomain && src[i] < 0 && i+1 < len(src) && src[i+1] < 0 {
+			i++
+			codes[i] = byte(code)
+		}
 	}
 	return first
 }
