@@ -79,7 +79,7 @@ func (o *output) stage(path string, write func(io.Writer) error) error {
 		return err
 	}
 	o.staged = append(o.staged, file)
-	if err := write(file); err != nil {
+	if err := writeBehind(file, write); err != nil {
 		return err
 	}
 	return file.Close()
