@@ -1,12 +1,16 @@
 # Tools are pinned here and installed into .tools, so that they stay out of go.mod.
 TOOLS := $(CURDIR)/.tools
 LINT := $(TOOLS)/golangci-lint-v2.15.0/golangci-lint
+APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
+APIDIFF := $(TOOLS)/apidiff-$(APIDIFF_VERSION)/apidiff
+MODULE := github.com/half/half
 
 STRIDE ?= 1
 ALL ?= 0
 SWEPT ?= . microfloat
 
-.PHONY: test test-exhaustive test-cross test-race lint bench
+.PHONY: test test-exhaustive test-cross test-race lint api-check api bench chart
+.PHONY: cross-arm64 cross-s390x cross-noavx cross-386 cross-purego cross-builds
 
 test:
 	go test ./...
@@ -17,13 +21,23 @@ test-exhaustive: export HALF_SWEEP_ALL = $(ALL)
 test-exhaustive:
 	for package in $(SWEPT); do (cd $$package && go test -count=1 -timeout=0 -run Exhaustive $(TESTFLAGS)) || exit; done
 
-# Needs qemu-user on linux/amd64.
-test-cross:
-	GOARCH=arm64 go test -short -exec "qemu-aarch64 -cpu cortex-a53" ./...
-	GOARCH=s390x go test -short -exec qemu-s390x ./...
-	go test -short -exec "qemu-x86_64 -cpu Nehalem" ./...
+# Needs qemu-user on linux/amd64. The parts are independent, so -j helps.
+test-cross: cross-arm64 cross-s390x cross-noavx cross-386 cross-purego cross-builds
+
+# HALF_EXEC tells the command's tests how to run the binary that they build.
+emulated = HALF_EXEC="$(2)" GOARCH=$(1) go test -short -exec "$(2)" ./...
+
+cross-arm64:
+	$(call emulated,arm64,qemu-aarch64 -cpu cortex-a53)
+cross-s390x:
+	$(call emulated,s390x,qemu-s390x)
+cross-noavx:
+	$(call emulated,amd64,qemu-x86_64 -cpu Nehalem)
+cross-386:
 	GOARCH=386 go test -short ./...
+cross-purego:
 	go test -short -tags purego ./...
+cross-builds:
 	for target in darwin/arm64 darwin/amd64 windows/amd64 windows/arm64 js/wasm wasip1/wasm; do \
 		GOOS=$${target%/*} GOARCH=$${target#*/} go build ./... || exit; \
 	done
@@ -35,6 +49,7 @@ lint: $(LINT)
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "not gofmt-ed: $$unformatted"; exit 1; }
 	GOARCH=amd64 go vet ./...
 	GOARCH=arm64 go vet ./...
+	GOOS=windows go vet ./safetensors ./cmd/...
 	GOARCH=amd64 $(LINT) run
 	GOARCH=arm64 $(LINT) run
 	$(LINT) run --build-tags purego
@@ -43,5 +58,20 @@ lint: $(LINT)
 $(LINT):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
+# Any difference fails, since an added name is a promise too. `make api` accepts it.
+api-check: $(APIDIFF)
+	@changes=$$($(APIDIFF) -m testdata/api.bin $(MODULE) 2>&1) || { echo "$$changes"; exit 1; }; \
+		! echo "$$changes" | grep -v -e '^Ignoring internal package' -e '^$$'
+
+api: $(APIDIFF)
+	GOFLAGS=-trimpath $(APIDIFF) -m -w testdata/api.bin $(MODULE)
+
+$(APIDIFF):
+	GOBIN=$(@D) go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
+
 bench:
 	cd bench && go run . $(BENCHFLAGS)
+
+# Redraws the chart from the tables in docs/performance.md.
+chart:
+	cd bench && go run ./chart ../docs/performance.md ../docs/speed.svg

@@ -160,9 +160,9 @@ func requireSameBits[T half.Float](t *testing.T, want, got []T, what ...any) {
 }
 
 // thinning is a step through cases. Under -short, for emulators, it is larger.
-func thinning(step int) int {
+func thinning() int {
 	if testing.Short() {
-		return 8*step + 1
+		return 9
 	}
-	return step
+	return 1
 }

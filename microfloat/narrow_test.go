@@ -54,7 +54,7 @@ func TestEveryRoundingEdge(t *testing.T) {
 
 func TestNarrowFrom16Bits(t *testing.T) {
 	var bits []uint16
-	for b := 0; b < 1<<16; b += thinning(1) {
+	for b := 0; b < 1<<16; b += thinning() {
 		bits = append(bits, uint16(b))
 	}
 	roundings := oracle.Roundings()

@@ -54,7 +54,8 @@ func TestONNXCastCases(t *testing.T) {
 		for name, c := range cases {
 			input, want := c.Input.values(t), c.Output.values(t)
 			got, f := input, onnxFormats[c.Output.Type]
-			if f != nil {
+			switch {
+			case f != nil:
 				r := half.Rounding{Saturate: !strings.Contains(name, "no_saturate")}
 				if f == mf.E8M0FNU {
 					r.Mode = half.ToPositiveInf
@@ -63,9 +64,9 @@ func TestONNXCastCases(t *testing.T) {
 				require.Equal(t, f == mf.E2M1FN, mf.Narrow(v, input, r) != nil, name) // it is given a NaN
 				got = make([]float32, len(input))
 				mf.Widen(got, v)
-			} else if c.Output.Type == 10 {
+			case c.Output.Type == 10:
 				got = converted[float32](converted[half.Half](input))
-			} else if c.Output.Type == 16 {
+			case c.Output.Type == 16:
 				got = converted[float32](converted[half.BF16](input))
 			}
 			for i, x := range input {

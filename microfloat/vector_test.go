@@ -31,7 +31,7 @@ func TestSliceSharesData(t *testing.T) {
 // lengths reaches past every kernel's step, and past the stack buffers.
 func lengths() []int {
 	all := []int{511, 513, 2047, 2048, 2049 + 64, 8200}
-	for n := 0; n <= 200; n += thinning(1) {
+	for n := 0; n <= 200; n += thinning() {
 		all = append(all, n)
 	}
 	return all

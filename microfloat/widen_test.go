@@ -65,7 +65,7 @@ func TestConvertEveryPair(t *testing.T) {
 		codes := everyCode(from.Format)
 		src, values := vectorOf(from.Format, codes), from.values(codes[:1<<from.Width()])
 		for j, to := range subjects {
-			for k := (i + j) % thinning(1); k < len(roundings); k += thinning(1) {
+			for k := (i + j) % thinning(); k < len(roundings); k += thinning() {
 				want := to.expect(values, roundings[k])
 				for len(want.codes) < len(codes) {
 					want.codes = append(want.codes, want.codes[len(want.codes)-len(values)])

@@ -1,0 +1,54 @@
+package mx_test
+
+import (
+	"fmt"
+
+	"github.com/half/half"
+	"github.com/half/half/microfloat/mx"
+)
+
+func ExampleQuantize() {
+	weights := make([]float32, 64)
+	copy(weights, []float32{0.01, -0.03, 0.045})
+	copy(weights[32:], []float32{100, -300, 450})
+
+	blocks := mx.MXFP4.Make(len(weights))
+	mx.Quantize(blocks, weights, mx.Options{})
+	mx.Dequantize(weights, blocks)
+	fmt.Println(len(blocks.Elements.Data)+len(blocks.Scales.Data), "bytes")
+	fmt.Printf("%.3f %v\n", weights[:3], weights[32:35])
+	// Output:
+	// 34 bytes
+	// [0.012 -0.031 0.047] [96 -256 384]
+}
+
+// Given the whole tensor's MaxAbs, NVFP4 row by row equals NVFP4 in one call.
+func ExampleQuantize_inParts() {
+	const rows, cols = 2, 16
+	weights := make([]float32, rows*cols)
+	weights[0], weights[cols] = 3, -21
+
+	blocks, options := mx.NVFP4.Make(len(weights)), mx.Options{MaxAbs: half.MaxAbs(weights)}
+	for i := 0; i < len(weights); i += cols {
+		row := blocks.Slice(i, i+cols)
+		mx.Quantize(row, weights[i:i+cols], options)
+		blocks.TensorScale = row.TensorScale
+	}
+	mx.Dequantize(weights, blocks)
+	fmt.Println(weights[0], weights[cols])
+	// Output: 3 -21
+}
+
+// gpt-oss stores MXFP4 as two U8 tensors, NAME_blocks and NAME_scales.
+func ExampleScheme_FromBytes() {
+	elements, scales := make([]byte, 32), []byte{127, 130} // 2^0 and 2^3
+	elements[16] = 0xf1
+	blocks, err := mx.MXFP4.FromBytes(64, elements, scales)
+	if err != nil {
+		panic(err)
+	}
+	row := make([]half.BF16, 32)
+	mx.Dequantize(row, blocks.Slice(32, 64))
+	fmt.Println(row[:3])
+	// Output: [4 -48 0]
+}
