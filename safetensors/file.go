@@ -128,6 +128,7 @@ func (f *File) Shard(name string) string {
 
 // Load returns a tensor under the File's [Policy]. Its Data is aligned for its
 // dtype and, without [Options.Mmap], is the caller's own and outlives Close.
+// After [Open], a large tensor is read on several goroutines.
 func (f *File) Load(name string) (Tensor, error) {
 	f.mutex.RLock()
 	defer f.mutex.RUnlock()

@@ -17,6 +17,7 @@ import (
 
 	"github.com/half/half"
 	"github.com/half/half/internal/isa"
+	"github.com/half/half/internal/kerneltest"
 	st "github.com/half/half/safetensors"
 )
 
@@ -59,6 +60,25 @@ func TestMappingIsPrivate(t *testing.T) {
 	assert.True(t, bytes.Equal(file, must(os.ReadFile(path))))
 
 	assert.Less(t, allocatedBy(func() { must(open(t, path, st.Options{}).Load("a")) }), uint64(4*size+size/4))
+}
+
+func TestLargeLoadsInParts(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
+	codes := make([]uint16, 8<<20+5)
+	for i := range codes {
+		codes[i] = uint16(i + i>>16)
+	}
+	stored := tensor("a", []int{len(codes)}, half.View[half.BF16](codes)...)
+	path := onDisk(t, written([]st.Tensor{stored}, nil))
+	kept, widened := open(t, path, native), open(t, path, st.Options{})
+	assert.True(t, bytes.Equal(stored.Data, must(kept.Load("a")).Data))
+	assert.Equal(t, -1, kerneltest.Mismatch(must(stored.Float32s()), must(must(widened.Load("a")).Float32s())))
+
+	require.NoError(t, os.Truncate(path, int64(len(stored.Data))))
+	for _, f := range []*st.File{kept, widened} {
+		_, err := f.Load("a")
+		assert.ErrorIs(t, formatError(t, err), io.ErrUnexpectedEOF)
+	}
 }
 
 func TestClose(t *testing.T) {
