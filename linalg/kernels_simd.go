@@ -14,7 +14,8 @@ import (
 // at least a group, and handles a tail by going over the last whole group again.
 // Pitches are in bytes.
 //
-// Each function here is too large to inline, so the runtime can preempt there.
+// The functions that long loops call are too large to inline, so the runtime can
+// preempt there: see isa.Chunks.
 
 // tailMasks, from index n, keeps the last n elements of a group.
 var tailMasks = [2 * groupLen]int32{groupLen: -1, -1, -1, -1, -1, -1, -1, -1} //nolint:unused // assembly reads it
