@@ -63,7 +63,7 @@ func checkWidenScaled[D half.Float](t *testing.T, s subject, scale float32) {
 	t.Helper()
 	// The finite codes come first as well, since a kernel may change course at any other.
 	finite := slices.DeleteFunc(everyCode(s.Format), func(code uint8) bool { return s.Decode(code)*0 != 0 })
-	codes, limit := append(finite, everyCode(s.Format)...), min(half.LimitsOf[D]().Max, math.MaxFloat32)
+	codes, limit := slices.Concat(finite, everyCode(s.Format)), min(half.LimitsOf[D]().Max, math.MaxFloat32)
 	products := make([]float32, len(codes))
 	for i, x := range s.values(codes) {
 		exact := x * float64(scale)

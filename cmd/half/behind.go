@@ -27,7 +27,8 @@ func writeBehind(w io.Writer, write func(io.Writer) error) error {
 		r.send()
 	}
 	close(r.full)
-	for range r.empty { //nolint:revive // waits for the goroutine
+	for range r.empty {
+		// This waits for the goroutine.
 	}
 	return cmp.Or(err, r.err)
 }
