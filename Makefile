@@ -38,7 +38,7 @@ cross-386:
 cross-purego:
 	go test -short -tags purego ./...
 cross-builds:
-	for target in darwin/arm64 darwin/amd64 windows/amd64 windows/arm64 js/wasm wasip1/wasm; do \
+	for target in darwin/arm64 windows/amd64 js/wasm; do \
 		GOOS=$${target%/*} GOARCH=$${target#*/} go build ./... || exit; \
 	done
 

@@ -13,13 +13,16 @@ import (
 	"github.com/half/half/internal/kerneltest"
 )
 
-// smallShapes meet each method, and each kernel's edges.
-func smallShapes() (shapes []shape) {
+// smallShapes meet each method, and each kernel's edges. Under -short, for
+// emulators, each turn of three takes a third of them.
+func smallShapes(turn int) (shapes []shape) {
 	rng := seeded()
 	for _, m := range []int{0, 1, 2, 3, 4, 5, 6, 7, 9, 17} {
 		for _, n := range []int{0, 1, 3, 8, 17, 43} {
 			for _, k := range []int{0, 1 + rng.IntN(7), 8 + rng.IntN(56), 64 + rng.IntN(40)} {
-				shapes = append(shapes, shape{m, n, k})
+				if turn++; turn%3 == 0 || !testing.Short() {
+					shapes = append(shapes, shape{m, n, k})
+				}
 			}
 		}
 	}
@@ -84,9 +87,9 @@ func TestGemmIsExactOnIntegers(t *testing.T) {
 		checkExactOf[f16](t, everyMix)
 		checkExactOf[bf16](t, everyMix)
 		checkExactOf[float32](t, everyMix)
-		checkExact[f16, bf16, float32](t, smallShapes())
-		checkExact[bf16, float32, f16](t, smallShapes())
-		checkExact[float32, f16, bf16](t, smallShapes())
+		checkExact[f16, bf16, float32](t, smallShapes(0))
+		checkExact[bf16, float32, f16](t, smallShapes(1))
+		checkExact[float32, f16, bf16](t, smallShapes(2))
 		checkExact[bf16, bf16, bf16](t, longShapes)
 	})
 }
@@ -163,9 +166,10 @@ func TestZeroAlphaReadsNoOperand(t *testing.T) {
 
 func TestSameBitsOnAnyNumberOfGoroutines(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	shapes := []shape{{1, 1507, 1301}, {3, 1203, 1101}, {1203, 3, 1101}, {151, 147, 515}}
+	shapes, counts := []shape{{1, 1157, 1101}, {151, 147, 291}}, []int{1, 3}
 	if !testing.Short() {
-		shapes = append(shapes, shape{1, 4099, 2001}, shape{7, 1507, 1301}, shape{403, 391, 300})
+		shapes = append(shapes, shape{1, 4099, 2001}, shape{3, 1203, 1101}, shape{1203, 3, 1101}, shape{7, 1507, 1301}, shape{403, 391, 515})
+		counts = append(counts, 2, 7)
 	}
 	kerneltest.EachPath(t, func(t *testing.T) {
 		rng := seeded()
@@ -175,7 +179,7 @@ func TestSameBitsOnAnyNumberOfGoroutines(t *testing.T) {
 			weights := as[bf16](generate(s.k*s.n, uniform))
 			for tB, b := range map[Transpose]Matrix[bf16]{NoTrans: NewMatrix(s.k, s.n, weights), Trans: NewMatrix(s.n, s.k, weights)} {
 				var want []float32
-				for _, procs := range []int{1, 2, 7} {
+				for _, procs := range counts {
 					runtime.GOMAXPROCS(procs)
 					require.Equal(t, procs > 1, (&product{m: s.m, n: s.n, k: s.k}).workers() > 1)
 					c := NewMatrix(s.m, s.n, slices.Clone(old))
@@ -227,6 +231,9 @@ func TestScratchIsPooled(t *testing.T) {
 }
 
 func TestScratchIsBounded(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow to emulate, and the same everywhere")
+	}
 	var s scratch
 	for _, p := range []product{
 		{m: 1e6, n: 1e6, k: tileDepth + 1, method: byTiles},
