@@ -35,8 +35,14 @@ func (p *product) multiplyByTiles(r region, s *scratch) {
 		for top, rows := range isa.Pieces(r.rows, band) {
 			pack(a, p.a.corner(r.row+top, at), rows, depth)
 			bandSums := sums.corner(top%sumRows, 0)
-			next := p.bandAfter(r, top+rows, at, depth)
+			next, later := p.bandAfter(r, top+rows, at, depth), lookahead{}
+			if at+depth == p.k {
+				later = lookaheadOf(p.c.corner(r.row+top, r.col), rows, r.cols)
+			}
 			for i := 0; i < rows; i += tileRows {
+				if next.runs <= 0 {
+					next, later = later, lookahead{}
+				}
 				multiplyTiles(bandSums.corner(i, 0), a.row(i), b, panels, depth, at > 0, &next)
 			}
 			if at+depth == p.k {
@@ -47,7 +53,7 @@ func (p *product) multiplyByTiles(r region, s *scratch) {
 }
 
 // A lookahead is runs of memory for the micro-kernel to prefetch, one run a
-// tile. Packing would otherwise spend most of its time waiting for them.
+// tile. Packing a and storing c would otherwise spend most of their time waiting.
 type lookahead struct {
 	address             uintptr // never read through, so it may go stale
 	runs, runLen, pitch int     // the last two in bytes
@@ -62,11 +68,14 @@ func (p *product) bandAfter(r region, row, at, depth int) lookahead {
 	if at == p.k {
 		return lookahead{}
 	}
-	band, runs, runLen := p.a.corner(r.row+row, at), min(bandRows, r.rows-row), min(tileDepth, p.k-at)
-	if band.colStep != 1 {
-		band, runs, runLen = band.transposed(), runLen, runs
+	return lookaheadOf(p.a.corner(r.row+row, at), min(bandRows, r.rows-row), min(tileDepth, p.k-at))
+}
+
+func lookaheadOf(v view, rows, cols int) lookahead {
+	if v.colStep != 1 {
+		v, rows, cols = v.transposed(), cols, rows
 	}
-	return lookahead{uintptr(band.start), runs, runLen * band.kind.size(), band.rowPitch()}
+	return lookahead{uintptr(v.start), rows, cols * v.kind.size(), v.rowPitch()}
 }
 
 // multiplyTilesGeneric works on 2×4 sums at a time, which fit any CPU's registers.
