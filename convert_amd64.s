@@ -55,48 +55,25 @@
 #define READ_FLOAT64_FOR_HALF(p, k, x, y) READ_STICKY(STICKY_FOR_HALF, p, k, x, y)
 #define READ_FLOAT64_FOR_BF16(p, k, x, y) READ_STICKY(STICKY_FOR_BF16, p, k, x, y)
 
-// Writers: WRITE1(ROUND) stores Y0 and WRITE4(ROUND, STORE) stores Y0-Y3. STORE
-// is an instruction. ROUND is the writer's own business; EXACT is for those
-// that have none.
+// Writers: WRITE(ROUND, STORE, k, x, y) stores y as group k. STORE is an
+// instruction. ROUND is the writer's own business; EXACT is for those that have none.
 
 #define EXACT(y)
 
-#define WRITE1_FLOAT32(ROUND) VMOVDQU Y0, (to)
-#define WRITE4_FLOAT32(ROUND, STORE) \
-	STORE Y0, (to)   \
-	STORE Y1, 32(to) \
-	STORE Y2, 64(to) \
-	STORE Y3, 96(to)
+#define WRITE_FLOAT32(ROUND, STORE, k, x, y) STORE y, (32*k)(to)
 
-#define GROUP_FLOAT64(STORE, k, x, y) \
+#define WRITE_FLOAT64(ROUND, STORE, k, x, y) \
 	VCVTPS2PD    x, Y4          \
 	VEXTRACTF128 $1, y, x       \
 	VCVTPS2PD    x, y           \
 	STORE        Y4, (64*k)(to) \
 	STORE        y, (64*k+32)(to)
 
-#define WRITE1_FLOAT64(ROUND) GROUP_FLOAT64(VMOVDQU, 0, X0, Y0)
-#define WRITE4_FLOAT64(ROUND, STORE) \
-	GROUP_FLOAT64(STORE, 0, X0, Y0) \
-	GROUP_FLOAT64(STORE, 1, X1, Y1) \
-	GROUP_FLOAT64(STORE, 2, X2, Y2) \
-	GROUP_FLOAT64(STORE, 3, X3, Y3)
-
 // For Half, ROUND(y, x) leaves eight codes in x. Converting to a register and
 // then storing is twice as fast as VCVTPS2PH's memory form.
-#define WRITE1_HALF(ROUND) \
-	ROUND(Y0, X0) \
-	VMOVDQU X0, (to)
-
-#define WRITE4_HALF(ROUND, STORE) \
-	ROUND(Y0, X0)      \
-	ROUND(Y1, X1)      \
-	ROUND(Y2, X2)      \
-	ROUND(Y3, X3)      \
-	STORE X0, (to)   \
-	STORE X1, 16(to) \
-	STORE X2, 32(to) \
-	STORE X3, 48(to)
+#define WRITE_HALF(ROUND, STORE, k, x, y) \
+	ROUND(y, x) \
+	STORE x, (16*k)(to)
 
 // The immediates of VCVTPS2PH.
 #define NEAREST $0
@@ -207,11 +184,28 @@ VECTOR(lowWordsFirst, 0x0d0c090805040100, 0x0f0e0b0a07060302, 0x0d0c090805040100
 	QUIET_BITS                          \
 	VPOR      Y6, a, a
 
-#define WRITE1_BF16(ROUND) \
-	VMOVDQA Y0, Y1              \
-	ROUND(Y0, Y1)               \
-	VPERMQ  PACK_ORDER, Y0, Y0 \
-	VMOVDQU X0, (to)
+#define WRITE_BF16(ROUND, STORE, k, x, y) \
+	VMOVDQA y, Y1            \
+	ROUND(y, Y1)             \
+	VPERMQ  PACK_ORDER, y, y \
+	STORE   x, (16*k)(to)
+
+// Blocks: BLOCK(READ, WRITE, ROUND, STORE) converts four groups.
+
+#define GROUP(READ, WRITE, ROUND, STORE, k, x, y) READ(from, k, x, y); WRITE(ROUND, STORE, k, x, y)
+
+// Zen 5 runs this a fifth faster than four loads followed by four stores.
+#define SINGLY(READ, WRITE, ROUND, STORE) \
+	GROUP(READ, WRITE, ROUND, STORE, 0, X0, Y0) \
+	GROUP(READ, WRITE, ROUND, STORE, 1, X1, Y1) \
+	GROUP(READ, WRITE, ROUND, STORE, 2, X2, Y2) \
+	GROUP(READ, WRITE, ROUND, STORE, 3, X3, Y3)
+
+#define READ4(READ) \
+	READ(from, 0, X0, Y0) \
+	READ(from, 1, X1, Y1) \
+	READ(from, 2, X2, Y2) \
+	READ(from, 3, X3, Y3)
 
 #define STORE4_BF16(STORE) \
 	VPERMQ PACK_ORDER, Y0, Y0 \
@@ -219,14 +213,16 @@ VECTOR(lowWordsFirst, 0x0d0c090805040100, 0x0f0e0b0a07060302, 0x0d0c090805040100
 	STORE  Y0, (to)           \
 	STORE  Y2, 32(to)
 
-#define WRITE4_BF16(ROUND, STORE) \
+#define IN_PAIRS(READ, WRITE, ROUND, STORE) \
+	READ4(READ)   \
 	ROUND(Y0, Y1) \
 	ROUND(Y2, Y3) \
 	STORE4_BF16(STORE)
 
 // NaNs are rare, and handling them costs half as much again, so look first.
 // The labels let one function hold a cached and a streaming loop.
-#define WRITE4_BF16_CHECKED(STORE, nans, store) \
+#define IN_CHECKED_PAIRS(READ, STORE, nans, store) \
+	READ4(READ)                     \
 	VCMPPS    UNORDERED, Y0, Y1, Y4 \
 	VCMPPS    UNORDERED, Y2, Y3, Y5 \
 	VPOR      Y4, Y5, Y4            \
@@ -238,8 +234,8 @@ VECTOR(lowWordsFirst, 0x0d0c090805040100, 0x0f0e0b0a07060302, 0x0d0c090805040100
 store:                              \
 	STORE4_BF16(STORE)
 
-#define CACHED4_BF16(ROUND, STORE) WRITE4_BF16_CHECKED(STORE, cachedNaNs, cachedStore)
-#define STREAMED4_BF16(ROUND, STORE) WRITE4_BF16_CHECKED(STORE, streamedNaNs, streamedStore)
+#define CACHED_PAIRS(READ, WRITE, ROUND, STORE) IN_CHECKED_PAIRS(READ, STORE, cachedNaNs, cachedStore)
+#define STREAMED_PAIRS(READ, WRITE, ROUND, STORE) IN_CHECKED_PAIRS(READ, STORE, streamedNaNs, streamedStore)
 
 #define DETOUR_FOR_NANS(nans, store) \
 nans:                  \
@@ -261,68 +257,77 @@ nans:                  \
 	SUBQ $32, left                                \
 	JLT  tail
 
-#define BLOCKS(label, READ, fromSize, WRITE4, ROUND, STORE, toSize) \
-	PCALIGN $32               \
-label:                        \
-	READ(from, 0, X0, Y0)     \
-	READ(from, 1, X1, Y1)     \
-	READ(from, 2, X2, Y2)     \
-	READ(from, 3, X3, Y3)     \
-	WRITE4(ROUND, STORE)      \
+#define ADVANCE(fromSize, toSize) \
 	ADDQ $(32*fromSize), from \
 	ADDQ $(32*toSize), to     \
-	SUBQ $32, left            \
-	JGE  label
+	SUBQ $32, left
 
-#define END(READ, fromSize, WRITE1, ROUND, toSize) \
-tail:                        \
-	ADDQ $32, left           \
-	JZ   done                \
-	SUBQ $8, left            \
-	JLE  last                \
-group:                       \
-	READ(from, 0, X0, Y0)    \
-	WRITE1(ROUND)            \
-	ADDQ $(8*fromSize), from \
-	ADDQ $(8*toSize), to     \
-	SUBQ $8, left            \
-	JGT  group               \
-last:                        \
-	VMOVDQA lastGroup, Y0    \
-	MOVQ lastTo, to          \
-	WRITE1(ROUND)            \
-done:                        \
-	VZEROUPPER               \
+#define LOOP(label, BLOCK, READ, fromSize, WRITE, ROUND, STORE, toSize) \
+	PCALIGN $32                      \
+label:                               \
+	BLOCK(READ, WRITE, ROUND, STORE) \
+	ADVANCE(fromSize, toSize)        \
+	JGE     label
+
+// On Zen 5 a loop of one short block takes up to 1.6 times as long, depending
+// on where it lies in a cache line. Two blocks run at full speed anywhere.
+#define UNROLLED(label, BLOCK, READ, fromSize, WRITE, ROUND, STORE, toSize) \
+	PCALIGN $32                      \
+label:                               \
+	BLOCK(READ, WRITE, ROUND, STORE) \
+	ADVANCE(fromSize, toSize)        \
+	JLT     tail                     \
+	BLOCK(READ, WRITE, ROUND, STORE) \
+	ADVANCE(fromSize, toSize)        \
+	JGE     label
+
+#define END(READ, fromSize, WRITE, ROUND, toSize) \
+tail:                                             \
+	ADDQ    $32, left                             \
+	JZ      done                                  \
+	SUBQ    $8, left                              \
+	JLE     last                                  \
+group:                                            \
+	GROUP(READ, WRITE, ROUND, VMOVDQU, 0, X0, Y0) \
+	ADDQ    $(8*fromSize), from                   \
+	ADDQ    $(8*toSize), to                       \
+	SUBQ    $8, left                              \
+	JGT     group                                 \
+last:                                             \
+	MOVQ    lastTo, to                            \
+	WRITE(ROUND, VMOVDQU, 0, X7, lastGroup)       \
+done:                                             \
+	VZEROUPPER                                    \
 	RET
 
-#define ROUND_WITH(WRITE1, WRITE4, ROUND) \
-	BEGIN(READ_FLOAT32, 4, 2)                                  \
-	BLOCKS(cached, READ_FLOAT32, 4, WRITE4, ROUND, VMOVDQU, 2) \
-	END(READ_FLOAT32, 4, WRITE1, ROUND, 2)
+#define ROUND_WITH(BLOCK, WRITE, ROUND) \
+	BEGIN(READ_FLOAT32, 4, 2)                                      \
+	LOOP(cached, BLOCK, READ_FLOAT32, 4, WRITE, ROUND, VMOVDQU, 2) \
+	END(READ_FLOAT32, 4, WRITE, ROUND, 2)
 
 #define ROUND_HALF(ROUND) \
 	VBROADCASTSS limit+24(FP), ceiling \
 	VXORPS       floor, floor, floor   \
 	VSUBPS       ceiling, floor, floor \
-	ROUND_WITH(WRITE1_HALF, WRITE4_HALF, ROUND)
+	ROUND_WITH(SINGLY, WRITE_HALF, ROUND)
 
-#define CONVERT(READ, fromSize, WRITE1, CACHED4, STREAMED4, ROUND, toSize) \
-	BEGIN(READ, fromSize, toSize)                                        \
-	CMPB stream+24(FP), $0                                               \
-	JNE  streamed                                                        \
-	BLOCKS(cached, READ, fromSize, CACHED4, ROUND, VMOVDQU, toSize)      \
-	END(READ, fromSize, WRITE1, ROUND, toSize)                           \
-	BLOCKS(streamed, READ, fromSize, STREAMED4, ROUND, VMOVNTDQ, toSize) \
-	SFENCE                                                               \
+#define CONVERT(CACHED_LOOP, CACHED, STREAMED, READ, fromSize, WRITE, ROUND, toSize) \
+	BEGIN(READ, fromSize, toSize)                                              \
+	CMPB stream+24(FP), $0                                                     \
+	JNE  streamed                                                              \
+	CACHED_LOOP(cached, CACHED, READ, fromSize, WRITE, ROUND, VMOVDQU, toSize) \
+	END(READ, fromSize, WRITE, ROUND, toSize)                                  \
+	LOOP(streamed, STREAMED, READ, fromSize, WRITE, ROUND, VMOVNTDQ, toSize)   \
+	SFENCE                                                                     \
 	JMP  tail
 
-#define TO_FLOAT32(READ, size) CONVERT(READ, size, WRITE1_FLOAT32, WRITE4_FLOAT32, WRITE4_FLOAT32, EXACT, 4)
-#define TO_FLOAT64(READ, size) CONVERT(READ, size, WRITE1_FLOAT64, WRITE4_FLOAT64, WRITE4_FLOAT64, EXACT, 8)
-#define TO_HALF(READ, size) CONVERT(READ, size, WRITE1_HALF, WRITE4_HALF, WRITE4_HALF, HALF_PLAIN, 2)
+#define TO_FLOAT32(READ, size) CONVERT(UNROLLED, SINGLY, SINGLY, READ, size, WRITE_FLOAT32, EXACT, 4)
+#define TO_FLOAT64(READ, size) CONVERT(LOOP, SINGLY, SINGLY, READ, size, WRITE_FLOAT64, EXACT, 8)
+#define TO_HALF(READ, size) CONVERT(UNROLLED, SINGLY, SINGLY, READ, size, WRITE_HALF, HALF_PLAIN, 2)
 #define TO_BF16(READ, size) \
-	SETUP_BF16                                                                    \
-	CONVERT(READ, size, WRITE1_BF16, CACHED4_BF16, STREAMED4_BF16, BF16_PLAIN, 2) \
-	DETOUR_FOR_NANS(cachedNaNs, cachedStore)                                      \
+	SETUP_BF16                                                                         \
+	CONVERT(LOOP, CACHED_PAIRS, STREAMED_PAIRS, READ, size, WRITE_BF16, BF16_PLAIN, 2) \
+	DETOUR_FOR_NANS(cachedNaNs, cachedStore)                                           \
 	DETOUR_FOR_NANS(streamedNaNs, streamedStore)
 
 TEXT ·halfToBF16SIMD(SB), NOSPLIT, $0-25
@@ -395,4 +400,4 @@ TEXT ·roundBF16SIMD(SB), NOSPLIT, $0-32
 	VPBROADCASTW limit+30(FP), positiveLimit
 	VPSLLW       $15, ones, negativeLimit
 	VPOR         positiveLimit, negativeLimit, negativeLimit
-	ROUND_WITH(WRITE1_BF16, WRITE4_BF16, BF16_ANY_MODE)
+	ROUND_WITH(IN_PAIRS, WRITE_BF16, BF16_ANY_MODE)
