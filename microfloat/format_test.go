@@ -123,6 +123,10 @@ func TestEveryUserLayout(t *testing.T) {
 				checkNarrow(t, s, s.extremes(), roundings[count%len(roundings)])
 			}
 			checkWiden[float32](t, s, everyCode(s.Format)[:1<<s.Width()])
+			if nearHalf := s.oracle.Bias >= -1 && s.oracle.Bias <= 16; nearHalf {
+				checkWiden[float32](t, s, s.finiteFirst())
+				checkWidenScaled[float32](t, s, 1e33)
+			}
 		}
 	}
 }

@@ -2,7 +2,6 @@ package microfloat_test
 
 import (
 	"math"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -61,9 +60,7 @@ func TestNarrowScaled(t *testing.T) {
 
 func checkWidenScaled[D half.Float](t *testing.T, s subject, scale float32) {
 	t.Helper()
-	// The finite codes come first as well, since a kernel may change course at any other.
-	finite := slices.DeleteFunc(everyCode(s.Format), func(code uint8) bool { return s.Decode(code)*0 != 0 })
-	codes, limit := slices.Concat(finite, everyCode(s.Format)), min(half.LimitsOf[D]().Max, math.MaxFloat32)
+	codes, limit := s.finiteFirst(), min(half.LimitsOf[D]().Max, math.MaxFloat32)
 	products := make([]float32, len(codes))
 	for i, x := range s.values(codes) {
 		exact := x * float64(scale)

@@ -2,6 +2,7 @@ package microfloat_test
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/half/half"
@@ -19,6 +20,13 @@ func (s subject) values(codes []uint8) []float64 {
 	return values
 }
 
+// finiteFirst returns the finite codes and then every code, since a kernel may
+// change course at the first that is not finite.
+func (s subject) finiteFirst() []uint8 {
+	finite := slices.DeleteFunc(everyCode(s.Format), func(code uint8) bool { return s.Decode(code)*0 != 0 })
+	return slices.Concat(finite, everyCode(s.Format))
+}
+
 func checkWiden[D half.Float](t *testing.T, s subject, codes []uint8) {
 	t.Helper()
 	want, v := converted[D](s.values(codes)), vectorOf(s.Format, codes)
@@ -33,7 +41,7 @@ func checkWiden[D half.Float](t *testing.T, s subject, codes []uint8) {
 
 func TestEveryCodeWidens(t *testing.T) {
 	for _, s := range everyWidth(t) {
-		codes := everyCode(s.Format)
+		codes := s.finiteFirst()
 		checkWiden[float32](t, s, codes)
 		checkWiden[float64](t, s, codes)
 		checkWiden[half.Half](t, s, codes)
@@ -41,7 +49,7 @@ func TestEveryCodeWidens(t *testing.T) {
 
 		v, at, decoded := vectorOf(s.Format, codes), make([]float32, len(codes)), make([]float32, len(codes))
 		for i := range codes {
-			at[i], decoded[i] = v.At(i), s.Decode(uint8(i)) // with bits above the width
+			at[i], decoded[i] = v.At(i), s.Decode(codes[i]|uint8(i<<s.Width())) // with bits above the width
 		}
 		requireSameBits(t, converted[float32](s.values(codes)), at, s)
 		requireSameBits(t, at, decoded, s)
@@ -52,8 +60,12 @@ func TestWidenPastTheCaches(t *testing.T) {
 	if testing.Short() {
 		t.Skip("large")
 	}
-	for _, s := range builtIns(t)[10:] {
+	subjects := builtIns(t)
+	for _, s := range append(subjects[10:], subjects[1]) {
 		codes := randomCodes(s.Format, isa.StreamLen+45)
+		for i := range len(codes)/2 + 100 {
+			codes[i] &^= 0x40 // so that the first NaN comes late
+		}
 		checkWiden[float32](t, s, codes)
 		checkWiden[half.BF16](t, s, codes)
 	}

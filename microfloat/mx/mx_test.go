@@ -155,12 +155,32 @@ func TestDequantizeAnyBytes(t *testing.T) {
 	})
 }
 
+// A kernel may change course at the first scale that can saturate a product.
+func TestDequantizeEveryScaleAmongOrdinaryOnes(t *testing.T) {
+	kerneltest.EachPath(t, func(t *testing.T) {
+		for _, s := range schemes {
+			src := make([]float32, 3*32)
+			for i := range src {
+				src[i] = float32(math.Sin(float64(i)))
+			}
+			b := s.Make(len(src))
+			mx.Quantize(b, src, mx.Options{})
+			for code := range 256 {
+				b.Scales.Data[1] = uint8(code)
+				checkDequantize[float32](t, b)
+				checkDequantize[half.Half](t, b)
+				checkDequantize[half.BF16](t, b)
+			}
+		}
+	})
+}
+
 func TestDequantizePastTheCaches(t *testing.T) {
 	if testing.Short() {
 		t.Skip("large")
 	}
 	src := wild(1, isa.StreamLen+37, 130, 9)
-	for _, s := range schemes[3:] {
+	for _, s := range schemes[1:] {
 		b, want, got := s.Make(len(src)), make([]float32, len(src)), make([]float32, len(src))
 		mx.Quantize(b, src, mx.Options{})
 		mx.Dequantize(got, b)

@@ -136,11 +136,17 @@ func widenTail[D half.Float](j *widening, dst []D, src []byte, at int) {
 	}
 }
 
-// widenGroups runs the kernel, on at most a chunk of whole groups. The kernel
-// does not saturate, so this reports false if a product may have needed that.
+// widenGroups runs the kernels, on at most a chunk of whole groups. They do
+// not saturate, so this reports false if a product may have needed that.
 func widenGroups[D half.Float](j *widening, dst []D, src []byte, at int, stages stage) bool {
 	if unsafe.Sizeof(dst[0]) == 2 {
 		stages |= stageBF16
+	} else {
+		done := j.widenByHalf(unsafe.Pointer(&dst[0]), src, len(dst), at, stages)
+		if done == len(dst) {
+			return true
+		}
+		dst, src, at = dst[done:], src[j.format.Size(done):], at+done
 	}
 	plan, s := j.decoder.plan, &j.scales
 	largest := widenSIMD(unsafe.Pointer(&dst[0]), &src[0], len(dst), plan, plan.stages|j.stages|stages,

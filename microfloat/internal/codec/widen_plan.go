@@ -9,9 +9,10 @@ import (
 
 // A decoder holds a format's values, for scalar code and for the kernels.
 type decoder struct {
-	values [256]float32 // repeated, so that bits above the width do not count
-	max    float32
-	plan   *widenPlan
+	values  [256]float32 // repeated, so that bits above the width do not count
+	max     float32
+	plan    *widenPlan
+	viaHalf *halfPlan // nil if the format does not suit
 }
 
 // Values returns the value of every byte, taken as a code.
@@ -25,7 +26,7 @@ func (f *Format) decoder(asFactors bool) *decoder {
 		slot = &f.decoders[1]
 	}
 	return cached(slot, func() *decoder {
-		d := &decoder{max: float32(f.Value(f.MaxCode))}
+		d := &decoder{max: float32(f.Value(f.MaxCode)), viaHalf: newHalfPlan(f.Format)}
 		for code := range d.values {
 			x := softfloat.Narrow(f.Value(uint32(code)))
 			if d.values[code] = x; x != x && asFactors {

@@ -1,0 +1,132 @@
+//go:build !purego
+
+#include "go_asm.h"
+#include "textflag.h"
+#include "../../../internal/isa/avx2.h"
+
+// widen_half.go has the idea, and widen_half_amd64.go the contract.
+
+#define to DI
+#define from SI
+#define left DX
+#define p R8
+#define flags R9
+#define scaleValues R10
+#define scaleCode R11
+#define step R12
+#define largestBits R13
+
+#define first Y0 // a group's first sixteen codes, one a word
+#define second Y1
+#define t Y2
+#define scale Y3
+#define tensorScale Y4
+#define unit Y5
+#define fields Y6
+#define lift Y7
+#define magnitude Y8
+#define headroom Y9
+#define firstOrder Y10
+#define secondOrder Y11
+#define toTop Y12
+#define shift X13
+
+// Four codes lie in the three bytes from b on. These are the two bytes that
+// hold each, and the powers of two that move it from bit 0, 6, 4 or 10 to bit 10.
+#define FOUR_FROM(b) (0x0201020101000100+b*0x0101010101010101)
+#define TO_BIT_TEN (1<<10+1<<(16+4)+1<<(32+6)+1<<48)
+VECTOR(firstSixes, FOUR_FROM(0), FOUR_FROM(3), FOUR_FROM(6), FOUR_FROM(9))
+VECTOR(secondSixes, FOUR_FROM(4), FOUR_FROM(7), FOUR_FROM(10), FOUR_FROM(13))
+
+// Readers put each code in its place in a Half, with the sign extended above it.
+
+#define READ_BYTES \
+	VPAND     (from), magnitude, t  \
+	VPADDB    headroom, t, t        \
+	VPMOVMSKB t, BX                 \
+	TESTL     BX, BX                \
+	JNE       stop                  \
+	VPMOVSXBW (from), first         \
+	VPMOVSXBW 16(from), second      \
+	VPMULLW   lift, first, first    \
+	VPMULLW   lift, second, second  \
+	ADDQ      $32, from
+
+#define SIXTEEN_SIXES(offset, order, y) \
+	VBROADCASTI128 offset(from), y \
+	VPSHUFB        order, y, y     \
+	VPMULLW        toTop, y, y     \
+	VPSRAW         shift, y, y
+
+#define READ_SIXES \
+	SIXTEEN_SIXES(0, firstOrder, first)   \
+	SIXTEEN_SIXES(8, secondOrder, second) \
+	ADDQ $24, from
+
+#define WRITE(STORE, offset, x, y) \
+	VPAND        fields, y, y \
+	VCVTPH2PS    x, t         \
+	VEXTRACTI128 $1, y, x     \
+	VCVTPH2PS    x, y         \
+	VMULPS       scale, t, t  \
+	VMULPS       scale, y, y  \
+	STORE        t, offset(to) \
+	STORE        y, (offset+32)(to)
+
+#define LOOP(label, READ, STORE) \
+	PCALIGN      $64                              \
+label:                                            \
+	MOVBLZX      (scaleCode), AX                  \
+	CMPL         (scaleValues)(AX*4), largestBits \
+	JHI          stop                             \
+	READ                                          \
+	VBROADCASTSS (scaleValues)(AX*4), scale       \
+	VMULPS       tensorScale, scale, scale        \
+	VMULPS       unit, scale, scale               \
+	WRITE(STORE, 0, X0, first)                    \
+	WRITE(STORE, 64, X1, second)                  \
+	ADDQ         step, scaleCode                  \
+	SUBQ         $-128, to                        \
+	SUBQ         $32, left                        \
+	JGT          label                            \
+	JMP          stop
+
+TEXT ·widenByHalfAVX2(SB), NOSPLIT, $0-80
+	MOVQ         dst+0(FP), to
+	MOVQ         src+8(FP), from
+	MOVQ         n+16(FP), left
+	MOVQ         plan+24(FP), p
+	MOVL         stages+32(FP), flags
+	MOVQ         values+40(FP), scaleValues
+	MOVQ         scaleCodes+48(FP), scaleCode
+	MOVQ         scaleStep+56(FP), step
+	VBROADCASTSS tensor+64(FP), tensorScale
+	MOVL         largest+68(FP), largestBits
+	VBROADCASTSS halfPlan_unit(p), unit
+	VPBROADCASTW halfPlan_fields(p), fields
+	ON(const_stageSixes, setUpSixes)
+	VPBROADCASTW halfPlan_lift(p), lift
+	VPBROADCASTB halfPlan_headroom(p), headroom
+	SPLAT(0x7f7f7f7f, X8, magnitude)
+	ON(const_stageStream, streamBytes)
+	LOOP(bytes, READ_BYTES, VMOVDQU)
+	LOOP(streamBytes, READ_BYTES, VMOVNTDQ)
+
+setUpSixes:
+	VMOVDQU firstSixes<>(SB), firstOrder
+	VMOVDQU secondSixes<>(SB), secondOrder
+	VMOVD   halfPlan_spareBits(p), shift
+	SPLAT64(TO_BIT_TEN, X12, toTop)
+	ON(const_stageStream, streamSixes)
+	LOOP(sixes, READ_SIXES, VMOVDQU)
+	LOOP(streamSixes, READ_SIXES, VMOVNTDQ)
+
+stop:
+	MOVQ  n+16(FP), AX
+	SUBQ  left, AX
+	MOVQ  AX, done+72(FP)
+	VZEROUPPER
+	TESTL $const_stageStream, flags
+	JEQ   2(PC)
+	SFENCE
+	RET
