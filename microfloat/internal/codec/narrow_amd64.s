@@ -72,20 +72,21 @@
 	ROUND(a2, r2) \
 	ROUND(a3, r3)
 
-// Adding a to an odd number of spacings sends ties the other way; the larger
-// result has them away from zero.
-#define TIES_AWAY(a, r) \
-	VPAND   exponent, r, t      \
-	VPOR    ones32<>(SB), t, t \
-	VADDPS  a, t, t             \
-	VPSUBD  ones32<>(SB), t, t \
-	VPMAXSD t, r, r
+// Every tie has float32's last bit clear, so setting it moves ties away from zero
+// and nothing else across a boundary. Zero stays, as subnormals stall some CPUs.
+#define ROUND_TIES_AWAY(a, r) \
+	VPMINUD ones32<>(SB), a, t \
+	VPOR    a, t, t            \
+	ROUND(t, r)
 
-// REMAINDER leaves an integer with the sign of a minus its rounded value.
-#define REMAINDER(a, r, out) \
-	VPAND  exponent, r, out \
-	VSUBPS out, r, out      \
-	VPSUBD out, a, out
+// This is ROUND, and leaves in out an integer with the sign of a minus its rounded value.
+#define ROUND_WITH_REMAINDER(a, r, out) \
+	VPAND        exponent, a, out         \
+	VPMAXSD      smallestNormal, out, out \
+	VMOVAPS      a, r                     \
+	VFMADD231PS  out, lift, r             \
+	VFNMADD213PS r, lift, out             \
+	VPSUBD       out, a, out
 
 #define RESCALE(a, isHigh) \
 	VPCMPGTD  narrowPlan_pivot(p), a, isHigh       \
@@ -180,8 +181,8 @@ scaled:
 	TAKE_SIGNS(magnitude)
 
 inRange:
-	ROUND_ALL
 	ON(const_stageTiesAway|const_stageDirected, otherModes)
+	ROUND_ALL
 
 nearest:
 	TO_WORDS(r0, r1)
@@ -311,28 +312,27 @@ unsignZeros:
 
 otherModes:
 	ON(const_stageDirected, directed)
-	TIES_AWAY(a0, r0)
-	TIES_AWAY(a1, r1)
-	TIES_AWAY(a2, r2)
-	TIES_AWAY(a3, r3)
+	ROUND_TIES_AWAY(a0, r0)
+	ROUND_TIES_AWAY(a1, r1)
+	ROUND_TIES_AWAY(a2, r2)
+	ROUND_TIES_AWAY(a3, r3)
 	JMP nearest
 
 directed:
-	REMAINDER(a0, r0, t)
-	REMAINDER(a1, r1, limit)
+	ROUND_WITH_REMAINDER(a0, r0, t)
+	ROUND_WITH_REMAINDER(a1, r1, limit)
 	VPACKSSDW limit, t, t
 	TO_WORDS(r0, r1)
-	REMAINDER(a2, r2, r1)
-	REMAINDER(a3, r3, limit)
+	ROUND_WITH_REMAINDER(a2, r2, r1)
+	ROUND_WITH_REMAINDER(a3, r3, limit)
 	VPACKSSDW limit, r1, r1
 	TO_WORDS(r2, r3)
 	VPACKSSWB r1, t, t
 
-	// The step is the remainder clamped to [0, 1] going up, and [-1, 0] going down.
+	// The step is roundsUp, which is 0 or 1, less 1 if the remainder is below it.
 	BY_SIGN(narrowPlan_roundsUp, r1)
-	VPMINSB    r1, t, t
-	VPSUBB     ones8<>(SB), r1, r1
-	VPMAXSB    r1, t, t
+	VPCMPGTB   t, r1, t
+	VPADDB     r1, t, t
 	VPUNPCKLBW t, t, r1
 	VPUNPCKHBW t, t, r3
 	VPSRAW     $8, r1, r1

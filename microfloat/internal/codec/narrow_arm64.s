@@ -63,6 +63,12 @@
 	MOV_16B(r, a)                 \
 	FMLA_4S(r, t, lift)
 
+#define ROUND_ALL \
+	ROUND(a0, r0) \
+	ROUND(a1, r1) \
+	ROUND(a2, r2) \
+	ROUND(a3, r3)
+
 // TO_WORDS leaves the codes of x and y in x, not yet clamped.
 #define TO_WORDS(x, y) \
 	UZP1_8H(t, x, y)       \
@@ -71,14 +77,11 @@
 	SSHL_8H(x, x, toCodes) \
 	SQADD_8H(x, x, t)
 
-// Adding a to an odd number of spacings sends ties the other way; the larger
-// result has them away from zero.
-#define TIES_AWAY(a, r) \
-	AND_16B(t, r, exponent) \
-	ORR_16B(t, t, ones32)   \
-	FADD_4S(t, t, a)        \
-	SUB_4S(t, t, ones32)    \
-	SMAX_4S(r, r, t)
+// Every tie has float32's last bit clear, so setting it moves ties away from zero
+// and nothing else across a boundary.
+#define ROUND_TIES_AWAY(a, r) \
+	ORR_16B(r, a, ones32) \
+	ROUND(r, r)
 
 // REMAINDER leaves an integer with the sign of a minus its rounded value.
 #define REMAINDER(a, r, out) \
@@ -158,11 +161,8 @@ scaled:
 	ON(const_stageWide, wide)
 
 inRange:
-	ROUND(a0, r0)
-	ROUND(a1, r1)
-	ROUND(a2, r2)
-	ROUND(a3, r3)
 	ON(const_stageTiesAway|const_stageDirected, otherModes)
+	ROUND_ALL
 
 nearest:
 	TO_WORDS(r0, r1)
@@ -255,13 +255,14 @@ unsignZeros:
 
 otherModes:
 	ON(const_stageDirected, directed)
-	TIES_AWAY(a0, r0)
-	TIES_AWAY(a1, r1)
-	TIES_AWAY(a2, r2)
-	TIES_AWAY(a3, r3)
+	ROUND_TIES_AWAY(a0, r0)
+	ROUND_TIES_AWAY(a1, r1)
+	ROUND_TIES_AWAY(a2, r2)
+	ROUND_TIES_AWAY(a3, r3)
 	B nearest
 
 directed:
+	ROUND_ALL
 	REMAINDER(a0, r0, u)
 	REMAINDER(a1, r1, t)
 	REMAINDER(a2, r2, limit)
