@@ -9,7 +9,7 @@ import (
 
 // widenByHalf runs a halfPlan on whole groups of float32s, and returns how many
 // elements it did. It stops at a code that Half reads differently, and at a scale
-// that is NaN or large enough for a product to saturate.
+// that is large enough for a product to saturate.
 func (j *widening) widenByHalf(dst unsafe.Pointer, src []byte, n, at int, stages stage) (done int) {
 	plan, s := j.decoder.viaHalf, &j.scales
 	scaleStep := groupLen >> s.blockShift
@@ -25,7 +25,7 @@ func (j *widening) widenByHalf(dst unsafe.Pointer, src []byte, n, at int, stages
 }
 
 // widenByHalfAVX2 multiplies each group by its code's entry in values, times
-// tensor, and moves on by scaleStep codes. It stops at an entry outside [+0, largest].
+// tensor, and moves on by scaleStep codes. It stops at a magnitude above largest.
 //
 //go:noescape
 func widenByHalfAVX2(dst unsafe.Pointer, src *byte, n int, plan *halfPlan, stages stage, values *[256]float32, scaleCodes *byte, scaleStep int, tensor, largest float32) (done int)

@@ -14,7 +14,7 @@
 #define scaleValues R10
 #define scaleCode R11
 #define step R12
-#define largestBits R13
+#define largestRank R13
 
 #define first Y0 // a group's first sixteen codes, one a word
 #define second Y1
@@ -73,11 +73,16 @@ VECTOR(secondSixes, FOUR_FROM(4), FOUR_FROM(7), FOUR_FROM(10), FOUR_FROM(13))
 	STORE        t, offset(to) \
 	STORE        y, (offset+32)(to)
 
+// RANK orders float32s by magnitude, except that the plain NaN, 0x7fc00000, wraps to 0.
+#define RANK(r) LEAL (1<<23)(r)(r*1), r
+
 #define LOOP(label, READ, STORE) \
 	PCALIGN      $64                              \
 label:                                            \
 	MOVBLZX      (scaleCode), AX                  \
-	CMPL         (scaleValues)(AX*4), largestBits \
+	MOVL         (scaleValues)(AX*4), BX          \
+	RANK(BX)                                      \
+	CMPL         BX, largestRank                  \
 	JHI          stop                             \
 	READ                                          \
 	VBROADCASTSS (scaleValues)(AX*4), scale       \
@@ -101,7 +106,8 @@ TEXT ·widenByHalfAVX2(SB), NOSPLIT, $0-80
 	MOVQ         scaleCodes+48(FP), scaleCode
 	MOVQ         scaleStep+56(FP), step
 	VBROADCASTSS tensor+64(FP), tensorScale
-	MOVL         largest+68(FP), largestBits
+	MOVL         largest+68(FP), largestRank
+	RANK(largestRank)
 	VBROADCASTSS halfPlan_unit(p), unit
 	VPBROADCASTW halfPlan_fields(p), fields
 	ON(const_stageSixes, setUpSixes)
