@@ -4,49 +4,51 @@ import "math"
 
 // Half's scalar conversions look up the sign and exponent in these tables. That
 // keeps them small enough to inline, with no branch on zeros or subnormals.
+// Each field is an array, which the compiler indexes in fewer instructions.
 var toHalf, fromHalf = narrowingTable(), wideningTable()
 
 // A float32 plus its addend is rounded by the FPU at Half's last place, because
 // the addend is 2^13 times larger. The low 16 bits of the sum are then the
 // significand, on top of the sign and exponent that the addend already held there.
 type narrowing struct {
-	keep   uint32 // 0 from 2^16 up, where the addend alone is the code of Inf
-	addend float32
+	keep   [512]uint32 // 0 from 2^16 up, where the addend alone is the code of Inf
+	addend [512]float32
 }
 
 // roundToHalf takes the bits of a float32 that is not a NaN.
 func roundToHalf(b uint32) Half {
-	t := toHalf[b>>23]
-	return Half{uint16(math.Float32bits(math.Float32frombits(b&t.keep) + t.addend))}
+	i := b >> 23
+	return Half{uint16(math.Float32bits(math.Float32frombits(b&toHalf.keep[i]) + toHalf.addend[i]))}
 }
 
-func narrowingTable() (table [512]narrowing) {
-	for i := range uint32(len(table)) {
+func narrowingTable() (table narrowing) {
+	for i := range uint32(len(table.keep)) {
 		sign, exponent := i>>8, max(i&0xff<<23, halfNormalBits32)
 		// The significand's hidden bit will add the last 1 to the exponent.
 		keep, code := ^uint32(0), (exponent-halfNormalBits32)>>halfDropped
 		if exponent > halfMaxBits32 {
 			keep, code, exponent = 0, halfInf, halfNormalBits32
 		}
-		table[i] = narrowing{keep, math.Float32frombits(sign<<31 | (exponent + halfDropped<<23) | sign<<15 | code)}
+		table.keep[i] = keep
+		table.addend[i] = math.Float32frombits(sign<<31|(exponent+halfDropped<<23)|sign<<15|code)
 	}
 	return table
 }
 
 // A Half's bits less offset are its significand, and step is its last place.
 type widening struct {
-	offset int32
-	step   float32
+	offset [64]int32
+	step   [64]float32
 }
 
-func wideningTable() (table [64]widening) {
-	for i := range uint32(len(table)) {
+func wideningTable() (table widening) {
+	for i := range uint32(len(table.step)) {
 		sign, exponent := i>>5, i&31
 		offset, step := i<<10-min(exponent, 1)*halfNormal, (max(exponent, 1)-10)<<23+halfRebias
 		if exponent == 31 {
 			step = inf32
 		}
-		table[i] = widening{int32(offset), math.Float32frombits(sign<<31 | step)}
+		table.offset[i], table.step[i] = int32(offset), math.Float32frombits(sign<<31|step)
 	}
 	return table
 }

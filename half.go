@@ -52,8 +52,7 @@ func (h Half) Bits() uint16 { return h.f16 }
 func (h Half) Float32() float32 {
 	b := uint32(h.f16)
 	if b&^sign16 <= halfInf {
-		t := fromHalf[b>>10]
-		return float32(int32(b)-t.offset) * t.step
+		return float32(int32(b)-fromHalf.offset[b>>10]) * fromHalf.step[b>>10]
 	}
 	// Sign extension fills the three new exponent bits or leaves them for the OR.
 	return math.Float32frombits(uint32(int16(b))<<halfDropped | inf32 | quiet32)
