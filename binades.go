@@ -30,7 +30,7 @@ func narrowingTable() (table narrowing) {
 			keep, code, exponent = 0, halfInf, halfNormalBits32
 		}
 		table.keep[i] = keep
-		table.addend[i] = math.Float32frombits(sign<<31|(exponent+halfDropped<<23)|sign<<15|code)
+		table.addend[i] = math.Float32frombits(sign<<31 | (exponent + halfDropped<<23) | sign<<15 | code)
 	}
 	return table
 }
