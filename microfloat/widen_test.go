@@ -60,8 +60,8 @@ func TestWidenPastTheCaches(t *testing.T) {
 	if testing.Short() {
 		t.Skip("large")
 	}
-	subjects := builtIns(t)
-	for _, s := range append(subjects[10:], subjects[1]) {
+	subjects, sixBitsWithNaN := builtIns(t), define(t, mf.Spec{ExponentBits: 3, MantissaBits: 2})
+	for _, s := range append(subjects[10:], subjects[1], sixBitsWithNaN) {
 		codes := randomCodes(s.Format, isa.StreamLen+45)
 		for i := range len(codes)/2 + 100 {
 			codes[i] &^= 0x40 // so that the first NaN comes late

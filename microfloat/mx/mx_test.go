@@ -183,6 +183,8 @@ func TestDequantizePastTheCaches(t *testing.T) {
 	for _, s := range schemes[1:] {
 		b, want, got := s.Make(len(src)), make([]float32, len(src)), make([]float32, len(src))
 		mx.Quantize(b, src, mx.Options{})
+		// Scales so close to saturating FP8, and FP6, that a kernel changes course.
+		b.Scales.Data[1], b.Scales.Data[b.Scales.Len/2+1] = 127+112, 127+120
 		mx.Dequantize(got, b)
 		kerneltest.Portable(func() { mx.Dequantize(want, b) })
 		requireSame(t, want, got, s)
