@@ -43,7 +43,8 @@ func convertWith(dst, src span, total int, r Rounding) {
 }
 
 // Kernel returns what conversions run on here: "avx2", "neon" or "generic".
-func Kernel() string { return isa.Name() }
+// The first stands for AVX2 or wider.
+func Kernel() string { return min(isa.Current, isa.AVX2).String() }
 
 // stageLen is the length of the stack buffers that two-step conversions pass
 // through: long enough to hide the calls, short enough to clear in 20 ns.

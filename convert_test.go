@@ -3,7 +3,6 @@ package half_test
 import (
 	"encoding/binary"
 	"math"
-	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -81,7 +80,6 @@ func roundingsFor[D, S half.Float]() []oracle.Rounding {
 func testEdges[D, S half.Float](t *testing.T) {
 	src := edgesFor[D, S]()
 	got := make([]D, len(src))
-	defer isa.Use(true)
 	for _, r := range roundingsFor[D, S]() {
 		want := make([]uint64, len(src))
 		var workers sync.WaitGroup
@@ -93,8 +91,7 @@ func testEdges[D, S half.Float](t *testing.T) {
 			})
 		}
 		workers.Wait()
-		for _, simd := range kerneltest.Paths() {
-			isa.Use(simd)
+		for range kerneltest.Paths() {
 			clear(got)
 			half.ConvertWith(got, src, rounding(r))
 			for i := range got {
@@ -271,8 +268,8 @@ func TestMistakesPanicBeforeWriting(t *testing.T) {
 }
 
 func TestKernelNamesThePath(t *testing.T) {
-	kerneltest.Portable(func() { assert.Equal(t, "generic", half.Kernel()) })
-	if isa.Available() {
-		assert.Equal(t, map[string]string{"amd64": "avx2", "arm64": "neon"}[runtime.GOARCH], half.Kernel())
+	names := map[isa.Level]string{isa.Generic: "generic", isa.NEON: "neon", isa.AVX2: "avx2", isa.AVX512: "avx2"}
+	for level := range kerneltest.Paths() {
+		assert.Equal(t, names[level], half.Kernel())
 	}
 }

@@ -29,10 +29,10 @@ func microfloatTable() {
 	narrowPeer.run()
 	row("float32 to E4M3FN", inL2, narrow(fp8), narrowPeer)
 	row("E4M3FN to float32", inL2, widen(fp8), widenPeer)
-	isa.Use(false)
+	undo := isa.Use(isa.Generic)
 	row("float32 to E4M3FN, portable path", inL2, narrow(fp8), narrowPeer)
 	row("E4M3FN to float32, portable path", inL2, widen(fp8), widenPeer)
-	isa.Use(true)
+	undo()
 
 	copying := side{"copy of the float32s", func() { copy(out, f) }}
 	for _, format := range []*microfloat.Format{microfloat.E3M2FN, microfloat.E2M1FN} {

@@ -26,13 +26,11 @@ func checkNarrow[S half.Float](t *testing.T, s subject, src []S, r oracle.Roundi
 			ordinarySrc, ordinary.codes = append(ordinarySrc, src[i]), append(ordinary.codes, all.codes[i])
 		}
 	}
-	defer isa.Use(true)
-	for _, simd := range kerneltest.Paths() {
-		isa.Use(simd)
+	for range kerneltest.Paths() {
 		v := s.Make(len(src))
-		all.check(t, v, mf.Narrow(v, src, rounding(r)), isa.Name(), r, src[:0])
+		all.check(t, v, mf.Narrow(v, src, rounding(r)), isa.Current, r, src[:0])
 		v = s.Make(len(ordinarySrc))
-		ordinary.check(t, v, mf.Narrow(v, ordinarySrc, rounding(r)), isa.Name(), r, "ordinary")
+		ordinary.check(t, v, mf.Narrow(v, ordinarySrc, rounding(r)), isa.Current, r, "ordinary")
 	}
 }
 

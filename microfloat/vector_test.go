@@ -47,13 +47,12 @@ func TestEveryLengthStaysInsideItsSlices(t *testing.T) {
 			narrowed := s.expect(converted[float64](floats), oracle.Rounding{})
 			recoded, otherCodes := s.expect(other.values(randomCodes(other.Format, n)), oracle.Rounding{}), randomCodes(other.Format, n)
 			packed, values := vectorOf(s.Format, codes), converted[float32](s.values(codes))
-			for _, simd := range kerneltest.Paths() {
+			for range kerneltest.Paths() {
 				for _, offset := range kerneltest.Ends {
-					isa.Use(simd)
 					// write checks a call that fills a Vector, and that its spare bits stay.
 					write := func(want outcome, fill func(mf.Vector) error) {
 						v := mf.Vector{Format: s.Format, Len: n, Data: kerneltest.Place(out, offset, slices.Repeat([]byte{0xff}, len(packed.Data)))}
-						want.check(t, v, fill(v), isa.Name(), offset)
+						want.check(t, v, fill(v), isa.Current, offset)
 						require.True(t, out.Intact())
 						if used := n * s.Width() % 8; used != 0 {
 							require.Equal(t, byte(0xff)>>used, v.Data[len(v.Data)-1]>>used)
@@ -78,15 +77,14 @@ func TestEveryLengthStaysInsideItsSlices(t *testing.T) {
 					require.True(t, slices.Equal(codes, unpacked) && out.Intact(), "%v %d", s, n)
 					wide := kerneltest.Blank[float32](out, offset, n)
 					mf.Widen(wide, src)
-					requireSameBits(t, values, wide, s, isa.Name())
+					requireSameBits(t, values, wide, s, isa.Current)
 					require.True(t, out.Intact())
 					short := kerneltest.Blank[half.BF16](out, offset, n)
 					mf.Widen(short, src)
-					requireSameBits(t, converted[half.BF16](values), short, s, isa.Name())
+					requireSameBits(t, converted[half.BF16](values), short, s, isa.Current)
 					require.True(t, out.Intact())
 				}
 			}
-			isa.Use(true)
 		}
 	}
 }

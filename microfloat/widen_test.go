@@ -30,12 +30,10 @@ func (s subject) finiteFirst() []uint8 {
 func checkWiden[D half.Float](t *testing.T, s subject, codes []uint8) {
 	t.Helper()
 	want, v := converted[D](s.values(codes)), vectorOf(s.Format, codes)
-	defer isa.Use(true)
-	for _, simd := range kerneltest.Paths() {
-		isa.Use(simd)
+	for range kerneltest.Paths() {
 		got := make([]D, len(codes))
 		mf.Widen(got, v)
-		requireSameBits(t, want, got, s.Spec(), isa.Name())
+		requireSameBits(t, want, got, s.Spec(), isa.Current)
 	}
 }
 
@@ -82,12 +80,10 @@ func TestConvertEveryPair(t *testing.T) {
 				for len(want.codes) < len(codes) {
 					want.codes = append(want.codes, want.codes[len(want.codes)-len(values)])
 				}
-				for _, simd := range kerneltest.Paths() {
-					isa.Use(simd)
+				for range kerneltest.Paths() {
 					dst := to.Make(src.Len)
-					want.check(t, dst, mf.Convert(dst, src, rounding(roundings[k])), "from", from, isa.Name(), roundings[k])
+					want.check(t, dst, mf.Convert(dst, src, rounding(roundings[k])), "from", from, isa.Current, roundings[k])
 				}
-				isa.Use(true)
 			}
 		}
 	}

@@ -28,7 +28,7 @@ func Pieces(total, most int) iter.Seq2[int, int] {
 // Whole returns how many of n elements a kernel takes that works in steps of
 // the given power of two: none if the kernels are not in use.
 func Whole(n, step int) int {
-	if !enabled {
+	if !SIMD() {
 		return 0
 	}
 	return n &^ (step - 1)

@@ -1,9 +1,10 @@
-// Package isa says whether the vector kernels can run here. It also holds the
+// Package isa says which level of vector kernels is in use. It also holds the
 // assembly headers that the kernels of every package share.
 package isa
 
 import (
 	_ "embed" // for the headers
+	"slices"
 
 	"golang.org/x/sys/cpu"
 )
@@ -23,19 +24,33 @@ var NEONHeader string
 //go:embed avx2.h
 var AVX2Header string
 
-var enabled = Available()
+// A Level is a set of instructions that kernels are written for.
+type Level uint8
 
-// SIMD reports whether the vector kernels are in use.
-func SIMD() bool { return enabled }
+// A kernel with no AVX-512 body runs its AVX2 one.
+const (
+	Generic Level = iota
+	NEON
+	AVX2   // with F16C and FMA
+	AVX512 // F, BW, DQ, VL, VBMI, VNNI and BF16 together
+	Levels // the length of a table with a row for each
+)
 
-// Name returns "avx2", "neon" or "generic".
-func Name() string {
-	if enabled {
-		return vectorName
+func (l Level) String() string { return [Levels]string{"generic", "neon", "avx2", "avx512"}[l] }
+
+// Current is the level in use. Only Use may change it.
+var Current = Available()[0]
+
+// SIMD reports whether vector kernels are in use.
+func SIMD() bool { return Current != Generic }
+
+// Use switches to an available level, and returns its own undo. It is for tests
+// and benchmarks, and must not run beside a kernel.
+func Use(l Level) (undo func()) {
+	if !slices.Contains(Available(), l) {
+		panic("isa: " + l.String() + " is not available")
 	}
-	return "generic"
+	old := Current
+	Current = l
+	return func() { Current = old }
 }
-
-// Use turns the vector kernels off, or on where they are available. It is for
-// tests, and must not run beside a kernel.
-func Use(simd bool) { enabled = simd && Available() }

@@ -4,7 +4,13 @@ package isa
 
 import "golang.org/x/sys/cpu"
 
-const vectorName = "avx2"
-
-// Available reports whether this build and CPU have vector kernels.
-func Available() bool { return cpu.X86.HasAVX2 && cpu.X86.HasF16C && cpu.X86.HasFMA }
+// Available returns the levels that this build and CPU have, best first.
+func Available() []Level {
+	switch x := &cpu.X86; {
+	case !x.HasAVX2 || !x.HasF16C || !x.HasFMA:
+		return []Level{Generic}
+	case x.HasAVX512F && x.HasAVX512BW && x.HasAVX512DQ && x.HasAVX512VL && x.HasAVX512VBMI && x.HasAVX512VNNI && x.HasAVX512BF16:
+		return []Level{AVX512, AVX2, Generic}
+	}
+	return []Level{AVX2, Generic}
+}

@@ -4,7 +4,10 @@ package isa
 
 import "golang.org/x/sys/cpu"
 
-const vectorName = "neon"
-
-// Available reports whether this build and CPU have vector kernels.
-func Available() bool { return cpu.ARM64.HasASIMD }
+// Available returns the levels that this build and CPU have, best first.
+func Available() []Level {
+	if cpu.ARM64.HasASIMD {
+		return []Level{NEON, Generic}
+	}
+	return []Level{Generic}
+}

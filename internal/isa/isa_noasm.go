@@ -2,7 +2,5 @@
 
 package isa
 
-const vectorName = ""
-
-// Available reports whether this build and CPU have vector kernels.
-func Available() bool { return false }
+// Available returns the levels that this build and CPU have, best first.
+func Available() []Level { return []Level{Generic} }

@@ -36,14 +36,11 @@ func (e Encoding[C]) Check(t *testing.T, o Options, crcFile string) {
 	t.Helper()
 	name := fmt.Sprintf("%s %v saturate=%t", e.Format.Name, e.Rounding.Mode, e.Rounding.Saturate)
 	runs := e.Format.Runs(e.Rounding)
-	paths := kerneltest.Paths()
-	if !o.All {
-		paths = paths[:1]
-	}
-	defer isa.Use(true)
-	for _, simd := range paths {
-		isa.Use(simd)
-		o.Run(t, name+" "+isa.Name(), func() Checker { return checker(runs, e.Slice) })
+	for level := range kerneltest.Paths() {
+		o.Run(t, name+" "+level.String(), func() Checker { return checker(runs, e.Slice) })
+		if !o.All {
+			break
+		}
 	}
 	if e.Scalar != nil {
 		o.Run(t, name+" scalar", func() Checker { return checker(runs, e.Scalar) })

@@ -99,18 +99,16 @@ func checkDequantize[D half.Float](t *testing.T, b *mx.Blocks) {
 	t.Helper()
 	got := make([]D, b.Elements.Len)
 	mx.Dequantize(got, b)
-	requireSame(t, converted[D](unpacked(b).dequantize(b.Scheme, half.LimitsOf[D]().Max)), got, b.Scheme, isa.Name())
+	requireSame(t, converted[D](unpacked(b).dequantize(b.Scheme, half.LimitsOf[D]().Max)), got, b.Scheme, isa.Current)
 }
 
 func checkRoundTrip[T half.Float](t *testing.T, s mx.Scheme, src []T, rule mx.ScaleRule) {
 	t.Helper()
 	want := quantize(s, converted[float32](src), rule)
-	defer isa.Use(true)
-	for _, simd := range kerneltest.Paths() {
-		isa.Use(simd)
+	for range kerneltest.Paths() {
 		b := s.Make(len(src))
 		mx.Quantize(b, src, mx.Options{Rule: rule})
-		want.check(t, b, rule, isa.Name())
+		want.check(t, b, rule, isa.Current)
 		checkDequantize[T](t, b)
 	}
 }
