@@ -1,6 +1,10 @@
 package half
 
-import "math"
+import (
+	"math"
+
+	"github.com/half/half/internal/element"
+)
 
 // The methods compute in float32, whose 24 bits are at least twice either
 // type's precision plus two. That makes rounding twice harmless for + - × / and
@@ -31,7 +35,7 @@ func FMA[T Any16](x, y, z T, r Rounding) T {
 
 // value is x.Float64() without an indirect call, for code that ignores NaN payloads.
 func value[T Any16](x T) float64 {
-	if kindOf[T]() == kindHalf {
+	if kindOf[T]() == element.Half {
 		return float64(FromBits(bitsOf(x)).Float32())
 	}
 	return float64(BF16FromBits(bitsOf(x)).Float32())

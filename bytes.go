@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"unsafe"
 
+	"github.com/half/half/internal/element"
 	"github.com/half/half/internal/isa"
 )
 
@@ -20,18 +21,18 @@ import (
 func Encode[T, S Float](dst []byte, src []S, order binary.ByteOrder) {
 	to, from := storedSpan[T](dst, len(src)), spanOf(src)
 	swap := isForeign(order)
-	if !swap && to.isAddressable() {
+	if !swap && isAddressable(to) {
 		convertNearest(to, from, len(src))
 		return
 	}
 	var words [stageLen]uint64
-	stage := span{to.kind, unsafe.Pointer(&words)}
-	for i, n := range isa.Pieces(len(src), len(words)*8/to.kind.size()) {
-		convertNearest(stage, from.from(i), n)
+	stage := element.Span{Kind: to.Kind, Start: unsafe.Pointer(&words)}
+	for i, n := range isa.Pieces(len(src), len(words)*8/to.Kind.Size()) {
+		convertNearest(stage, from.From(i), n)
 		if swap {
 			swapBytes(stage, n)
 		}
-		copyElements(to.from(i), stage, n)
+		copyElements(to.From(i), stage, n)
 	}
 }
 
@@ -45,33 +46,33 @@ func Encode[T, S Float](dst []byte, src []S, order binary.ByteOrder) {
 func Decode[T, D Float](dst []D, src []byte, order binary.ByteOrder) {
 	to, from := spanOf(dst), storedSpan[T](src, len(dst))
 	swap := isForeign(order)
-	if !swap && from.isAddressable() {
+	if !swap && isAddressable(from) {
 		convertNearest(to, from, len(dst))
 		return
 	}
 	var words [stageLen]uint64
-	stage := span{from.kind, unsafe.Pointer(&words)}
-	for i, n := range isa.Pieces(len(dst), len(words)*8/from.kind.size()) {
-		copyElements(stage, from.from(i), n)
+	stage := element.Span{Kind: from.Kind, Start: unsafe.Pointer(&words)}
+	for i, n := range isa.Pieces(len(dst), len(words)*8/from.Kind.Size()) {
+		copyElements(stage, from.From(i), n)
 		if swap {
 			swapBytes(stage, n)
 		}
-		convertNearest(to.from(i), stage, n)
+		convertNearest(to.From(i), stage, n)
 	}
 }
 
 // storedSpan checks that raw is n values of T, and returns it as such.
-func storedSpan[T Float](raw []byte, n int) span {
+func storedSpan[T Float](raw []byte, n int) element.Span {
 	k := kindOf[T]()
-	if want := int64(n) * int64(k.size()); int64(len(raw)) != want {
+	if want := int64(n) * int64(k.Size()); int64(len(raw)) != want {
 		panic(fmt.Sprintf("half: %d values take %d bytes, not %d", n, want, len(raw)))
 	}
-	return span{k, unsafe.Pointer(unsafe.SliceData(raw))}
+	return element.Span{Kind: k, Start: unsafe.Pointer(unsafe.SliceData(raw))}
 }
 
 // isAddressable reports whether this CPU can load and store s where it lies.
-func (s span) isAddressable() bool {
-	return runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64" || uintptr(s.start)%uintptr(s.kind.size()) == 0
+func isAddressable(s element.Span) bool {
+	return runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64" || uintptr(s.Start)%uintptr(s.Kind.Size()) == 0
 }
 
 // orderProbe is global because bytes handed to an interface's method escape.
@@ -83,9 +84,9 @@ func isForeign(order binary.ByteOrder) bool {
 
 // swapBytes reverses the bytes of n elements, a word at a time. The stage is
 // whole words, so it may run over into the rest of the last one.
-func swapBytes(stage span, n int) {
-	words := slice[uint64](stage.start, (n*stage.kind.size()+7)/8)
-	switch stage.kind.size() {
+func swapBytes(stage element.Span, n int) {
+	words := element.Slice[uint64](stage, (n*stage.Kind.Size()+7)/8)
+	switch stage.Kind.Size() {
 	case 2:
 		const evenBytes = 0x00ff00ff00ff00ff
 		for i, w := range words {

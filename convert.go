@@ -1,10 +1,9 @@
 package half
 
 import (
-	"strconv"
-	"unsafe"
-
+	"github.com/half/half/internal/element"
 	"github.com/half/half/internal/isa"
+	"github.com/half/half/internal/mistake"
 	"github.com/half/half/internal/odd"
 	"github.com/half/half/internal/softfloat"
 )
@@ -19,23 +18,23 @@ func Convert[D, S Float](dst []D, src []S) { convertSlices(dst, src) }
 // ConvertWith is [Convert] under any Rounding. A conversion that is always
 // exact, to the same or a wider type, ignores r.
 func ConvertWith[D, S Float](dst []D, src []S, r Rounding) {
-	checkLengths(len(dst), len(src))
+	mistake.CheckLengths("half", len(dst), len(src))
 	convertWith(spanOf(dst), spanOf(src), len(src), r)
 }
 
-func convertWith(dst, src span, total int, r Rounding) {
+func convertWith(dst, src element.Span, total int, r Rounding) {
 	softfloat.Mode(r.Mode).Check()
-	if r == (Rounding{}) || dst.kind == src.kind || dst.kind.size() > src.kind.size() {
+	if r == (Rounding{}) || dst.Kind == src.Kind || dst.Kind.Size() > src.Kind.Size() {
 		convertNearest(dst, src, total)
 		return
 	}
-	rounder := r.into(dst.kind.format())
+	rounder := r.into(dst.Kind.Format())
 	switch {
-	case dst.kind == kindFloat32:
-		softfloat.RoundSlice(rounder, slice[uint32](dst.start, total), slice[float64](src.start, total))
-	case src.kind == kindFloat32:
+	case dst.Kind == element.Float32:
+		softfloat.RoundSlice(rounder, element.Slice[uint32](dst, total), element.Slice[float64](src, total))
+	case src.Kind == element.Float32:
 		for i, n := range isa.Chunks(total) {
-			round(dst.from(i), slice[float32](src.from(i).start, n), rounder)
+			round(dst.From(i), element.Slice[float32](src.From(i), n), rounder)
 		}
 	default:
 		roundStaged(dst, src, total, rounder)
@@ -51,15 +50,15 @@ func Kernel() string { return min(isa.Current, isa.AVX2).String() }
 const stageLen = 512
 
 // roundStaged rounds into a 16-bit type by way of float32s that round alike.
-func roundStaged(dst, src span, total int, r *softfloat.Rounder) {
+func roundStaged(dst, src element.Span, total int, r *softfloat.Rounder) {
 	var stage [stageLen]float32
 	for i, n := range isa.Pieces(total, stageLen) {
-		if src.kind == kindFloat64 {
-			odd.Narrow(stage[:n], slice[float64](src.from(i).start, n))
+		if src.Kind == element.Float64 {
+			odd.Narrow(stage[:n], element.Slice[float64](src.From(i), n))
 		} else {
-			convertNearest(spanOf(stage[:]), src.from(i), n)
+			convertNearest(spanOf(stage[:]), src.From(i), n)
 		}
-		round(dst.from(i), stage[:n], r)
+		round(dst.From(i), stage[:n], r)
 	}
 }
 
@@ -85,31 +84,18 @@ const (
 	float64ToFloat64
 )
 
-func pairOf(dst, src span) pair { return pair(src.kind*4 + dst.kind) }
+func pairOf(dst, src element.Span) pair { return pair(src.Kind*4 + dst.Kind) }
 
 // copyElements converts between spans of one kind.
-func copyElements(dst, src span, total int) {
+func copyElements(dst, src element.Span, total int) {
 	for i, n := range isa.Chunks(total) {
-		copyChunk(dst.from(i).start, src.from(i).start, n*src.kind.size())
+		copyChunk(dst.From(i), src.From(i), n*src.Kind.Size())
 	}
 }
 
 // copyChunk must stay a call: see isa.Chunks.
 //
 //go:noinline
-func copyChunk(dst, src unsafe.Pointer, size int) {
-	copy(slice[byte](dst, size), slice[byte](src, size))
-}
-
-func checkLengths(dst, src int) {
-	if dst != src {
-		panic(lengthError{dst, src})
-	}
-}
-
-// lengthError puts off building its message, so that checkLengths inlines.
-type lengthError struct{ dst, src int }
-
-func (e lengthError) Error() string {
-	return "half: lengths differ: " + strconv.Itoa(e.dst) + " and " + strconv.Itoa(e.src)
+func copyChunk(dst, src element.Span, size int) {
+	copy(element.Slice[byte](dst, size), element.Slice[byte](src, size))
 }

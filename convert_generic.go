@@ -1,9 +1,12 @@
 package half
 
-import "github.com/half/half/internal/softfloat"
+import (
+	"github.com/half/half/internal/element"
+	"github.com/half/half/internal/softfloat"
+)
 
 // convertGeneric is the portable twin of the kernels that round to nearest even.
-func convertGeneric(dst, src span, n int) {
+func convertGeneric(dst, src element.Span, n int) {
 	switch pairOf(dst, src) {
 	case halfToBF16:
 		each(dst, src, n, func(h Half) BF16 { return BF16FromFloat32(h.Float32()) })
@@ -35,14 +38,14 @@ func convertGeneric(dst, src span, n int) {
 }
 
 // each inlines, and f with it, so every case above is a loop without calls.
-func each[D, S Float](dst, src span, n int, f func(S) D) {
-	to := slice[D](dst.start, n)
-	for i, x := range slice[S](src.start, n) {
+func each[D, S Float](dst, src element.Span, n int, f func(S) D) {
+	to := element.Slice[D](dst, n)
+	for i, x := range element.Slice[S](src, n) {
 		to[i] = f(x)
 	}
 }
 
 // roundGeneric is the portable twin of the kernels that round in any mode.
-func roundGeneric(dst span, src []float32, r *softfloat.Rounder) {
-	softfloat.RoundSlice(r, slice[uint16](dst.start, len(src)), src)
+func roundGeneric(dst element.Span, src []float32, r *softfloat.Rounder) {
+	softfloat.RoundSlice(r, element.Slice[uint16](dst, len(src)), src)
 }

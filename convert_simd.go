@@ -5,7 +5,9 @@ package half
 import (
 	"unsafe"
 
+	"github.com/half/half/internal/element"
 	"github.com/half/half/internal/isa"
+	"github.com/half/half/internal/mistake"
 	"github.com/half/half/internal/softfloat"
 )
 
@@ -20,27 +22,27 @@ const groupLen = 8
 // convertSlices calls the kernels between float32 and 16 bits itself. The sizes
 // are constants here, and on a short slice one call less is a fifth of the time.
 func convertSlices[D, S Float](dst []D, src []S) {
-	checkLengths(len(dst), len(src))
+	mistake.CheckLengths("half", len(dst), len(src))
 	to, from, n := spanOf(dst), spanOf(src), len(src)
 	switch {
 	case unsafe.Sizeof(dst[0])+unsafe.Sizeof(src[0]) != 4+2 || n > isa.ChunkLen:
 		convertNearest(to, from, n)
 	case !isa.SIMD() || n < groupLen:
 		convertGeneric(to, from, n)
-	case to.kind == kindHalf:
-		float32ToHalfSIMD(to.start, from.start, n, false)
-	case from.kind == kindHalf:
-		halfToFloat32SIMD(to.start, from.start, n, false)
-	case to.kind == kindBF16:
-		float32ToBF16SIMD(to.start, from.start, n, false)
+	case to.Kind == element.Half:
+		float32ToHalfSIMD(to.Start, from.Start, n, false)
+	case from.Kind == element.Half:
+		halfToFloat32SIMD(to.Start, from.Start, n, false)
+	case to.Kind == element.BF16:
+		float32ToBF16SIMD(to.Start, from.Start, n, false)
 	default:
-		bf16ToFloat32SIMD(to.start, from.start, n, false)
+		bf16ToFloat32SIMD(to.Start, from.Start, n, false)
 	}
 }
 
-func convertNearest(dst, src span, n int) { convertChunk(dst, src, n, false) }
+func convertNearest(dst, src element.Span, n int) { convertChunk(dst, src, n, false) }
 
-func convertChunk(dst, src span, n int, stream bool) {
+func convertChunk(dst, src element.Span, n int, stream bool) {
 	if !isa.SIMD() || n < groupLen {
 		convertGeneric(dst, src, n)
 		return
@@ -51,56 +53,56 @@ func convertChunk(dst, src span, n int, stream bool) {
 	}
 	switch pairOf(dst, src) {
 	case halfToBF16:
-		halfToBF16SIMD(dst.start, src.start, n, stream)
+		halfToBF16SIMD(dst.Start, src.Start, n, stream)
 	case halfToFloat32:
-		halfToFloat32SIMD(dst.start, src.start, n, stream)
+		halfToFloat32SIMD(dst.Start, src.Start, n, stream)
 	case halfToFloat64:
-		halfToFloat64SIMD(dst.start, src.start, n, stream)
+		halfToFloat64SIMD(dst.Start, src.Start, n, stream)
 	case bf16ToHalf:
-		bf16ToHalfSIMD(dst.start, src.start, n, stream)
+		bf16ToHalfSIMD(dst.Start, src.Start, n, stream)
 	case bf16ToFloat32:
-		bf16ToFloat32SIMD(dst.start, src.start, n, stream)
+		bf16ToFloat32SIMD(dst.Start, src.Start, n, stream)
 	case bf16ToFloat64:
-		bf16ToFloat64SIMD(dst.start, src.start, n, stream)
+		bf16ToFloat64SIMD(dst.Start, src.Start, n, stream)
 	case float32ToHalf:
-		float32ToHalfSIMD(dst.start, src.start, n, stream)
+		float32ToHalfSIMD(dst.Start, src.Start, n, stream)
 	case float32ToBF16:
-		float32ToBF16SIMD(dst.start, src.start, n, stream)
+		float32ToBF16SIMD(dst.Start, src.Start, n, stream)
 	case float32ToFloat64:
-		float32ToFloat64SIMD(dst.start, src.start, n, stream)
+		float32ToFloat64SIMD(dst.Start, src.Start, n, stream)
 	case float64ToHalf:
-		float64ToHalfSIMD(dst.start, src.start, n, stream)
+		float64ToHalfSIMD(dst.Start, src.Start, n, stream)
 	case float64ToBF16:
-		float64ToBF16SIMD(dst.start, src.start, n, stream)
+		float64ToBF16SIMD(dst.Start, src.Start, n, stream)
 	case float64ToFloat32:
-		float64ToFloat32SIMD(dst.start, src.start, n, stream)
+		float64ToFloat32SIMD(dst.Start, src.Start, n, stream)
 	default:
 		copyElements(dst, src, n)
 	}
 }
 
 // convertLong converts up to a cache line of dst, then chunk by chunk.
-func convertLong(dst, src span, total int) {
+func convertLong(dst, src element.Span, total int) {
 	const line = 64
-	head := int(-uintptr(dst.start)%line) / dst.kind.size()
+	head := int(-uintptr(dst.Start)%line) / dst.Kind.Size()
 	convertChunk(dst, src, head, false)
-	dst, src = dst.from(head), src.from(head)
-	stream := total >= isa.StreamLen && uintptr(dst.start)%line == 0
+	dst, src = dst.From(head), src.From(head)
+	stream := total >= isa.StreamLen && uintptr(dst.Start)%line == 0
 	for i, n := range isa.Chunks(total - head) {
-		convertChunk(dst.from(i), src.from(i), n, stream)
+		convertChunk(dst.From(i), src.From(i), n, stream)
 	}
 }
 
 // round rounds at most a chunk into a 16-bit type.
-func round(dst span, src []float32, r *softfloat.Rounder) {
+func round(dst element.Span, src []float32, r *softfloat.Rounder) {
 	switch {
 	case !isa.SIMD() || len(src) < groupLen:
 		roundGeneric(dst, src, r)
-	case dst.kind == kindHalf:
-		roundHalf(dst.start, unsafe.Pointer(&src[0]), len(src), r)
+	case dst.Kind == element.Half:
+		roundHalf(dst.Start, unsafe.Pointer(&src[0]), len(src), r)
 	default:
 		// BF16 drops 16 bits, so the top 16 of each threshold decide.
-		roundBF16SIMD(dst.start, unsafe.Pointer(&src[0]), len(src),
+		roundBF16SIMD(dst.Start, unsafe.Pointer(&src[0]), len(src),
 			uint16(r.Sides[0].Threshold>>48), uint16(r.Sides[1].Threshold>>48), uint16(r.Tie), uint16(r.Inf))
 	}
 }

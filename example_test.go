@@ -4,6 +4,11 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/half/half"
 )
@@ -101,4 +106,17 @@ func ExampleView() {
 	bits := []uint16{0x3c00, 0x4248}
 	fmt.Println(half.View[half.Half](bits), half.View[half.BF16](bits))
 	// Output: [1 3.14] [0.0078 50]
+}
+
+// The README's code is the body of Example, which go test runs.
+func TestReadmeShowsTheExample(t *testing.T) {
+	between := func(path, start, end string) []string {
+		text, err := os.ReadFile(path)
+		require.NoError(t, err)
+		_, rest, _ := strings.Cut(string(text), start)
+		body, _, found := strings.Cut(rest, end)
+		require.True(t, found, path)
+		return strings.Fields(body)
+	}
+	require.Equal(t, between("example_test.go", "func Example() {", "\n}"), between("README.md", "```go", "```"))
 }

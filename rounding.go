@@ -4,7 +4,9 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/half/half/internal/mistake"
 	"github.com/half/half/internal/softfloat"
+	"github.com/half/half/internal/stochastic"
 )
 
 // RoundingMode says which neighbour an inexact result becomes. The names and
@@ -54,6 +56,24 @@ func From[T Any16](x float64, r Rounding) T {
 func Exact[T Any16](x float64) (T, bool) {
 	t := From[T](x, Rounding{})
 	return t, math.Float64bits(t.Float64()) == math.Float64bits(x)
+}
+
+// Stochastic is a position in a stream of random draws. The draw for an element
+// depends only on Seed and on Offset plus the element's index, so splitting a
+// slice over several calls or goroutines gives the same result. The stream is
+// the same on every CPU and in every release.
+type Stochastic struct{ Seed, Offset uint64 }
+
+// ConvertStochastic rounds each element to one of its two neighbours in D, with
+// a probability proportional to closeness, in steps of 2^-16. Errors then
+// cancel on average, so updates smaller than half a step are not lost. Exact
+// values, NaNs and magnitudes past D's largest convert as in [Convert].
+//
+// It advances s.Offset by len(src), and panics if the lengths differ.
+func ConvertStochastic[D Any16](dst []D, src []float32, s *Stochastic) {
+	mistake.CheckLengths("half", len(dst), len(src))
+	stochastic.Round(spanOf(dst), src, s.Seed, s.Offset)
+	s.Offset += uint64(len(src))
 }
 
 // shorten returns a float32 that rounds to nearest, in either 16-bit type, as x does.

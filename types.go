@@ -1,8 +1,10 @@
 package half
 
 import (
+	"math"
 	"unsafe"
 
+	"github.com/half/half/internal/element"
 	"github.com/half/half/internal/softfloat"
 )
 
@@ -61,47 +63,43 @@ func fromBits[T Any16](bits uint16) T { return *(*T)(unsafe.Pointer(&bits)) }
 // bitsOf is x.Bits() without the indirect call that a type parameter's method costs.
 func bitsOf[T Any16](x T) uint16 { return *(*uint16)(unsafe.Pointer(&x)) }
 
-// A kind is one of the Float types, as a value.
-type kind uint8
+func kindOf[T Float]() element.Kind { return element.KindOf[BF16, T]() }
 
+func spanOf[T Float](s []T) element.Span { return element.SpanOf[BF16](s) }
+
+func formatOf[T Any16]() *softfloat.Format { return kindOf[T]().Format() }
+
+// The range and precision of Half.
 const (
-	kindHalf kind = iota
-	kindBF16
-	kindFloat32
-	kindFloat64
+	MaxHalf             = 0x1p15 * (2 - EpsilonHalf) // 65504
+	SmallestNormalHalf  = 0x1p-14                    // about 6.1e-5
+	SmallestNonzeroHalf = 0x1p-24                    // about 6.0e-8
+	EpsilonHalf         = 0x1p-10                    // the gap between 1 and the next Half
 )
 
-func kindOf[T Float]() kind {
-	var x *T
-	if size := unsafe.Sizeof(*x); size > 2 {
-		return kindFloat32 + kind(size/8)
-	}
-	if _, is := any(x).(*BF16); is {
-		return kindBF16
-	}
-	return kindHalf
+// The range and precision of BF16.
+const (
+	MaxBF16             = 0x1p127 * (2 - EpsilonBF16) // about 3.39e38
+	SmallestNormalBF16  = 0x1p-126                    // about 1.18e-38
+	SmallestNonzeroBF16 = 0x1p-133                    // about 9.2e-41
+	EpsilonBF16         = 0x1p-7                      // the gap between 1 and the next BF16
+)
+
+// Limits describes the range and precision of a format.
+type Limits struct {
+	Max, SmallestNormal, SmallestNonzero, Epsilon float64
+
+	Precision      int // significand bits, the hidden one included
+	MinExp, MaxExp int // of normal numbers written 1.f × 2^e: -14 and 15 for Half
 }
 
-func (k kind) size() int { return 1 << max(k, 1) }
-
-// format returns the descriptor of any kind but float64.
-func (k kind) format() *softfloat.Format { return formats[k] }
-
-var formats = [...]*softfloat.Format{softfloat.Half, softfloat.BF16, softfloat.Float32}
-
-func formatOf[T Any16]() *softfloat.Format { return kindOf[T]().format() }
-
-// A span is the start of a slice whose type is known only at run time.
-type span struct {
-	kind  kind
-	start unsafe.Pointer
-}
-
-func spanOf[T Float](s []T) span { return span{kindOf[T](), unsafe.Pointer(unsafe.SliceData(s))} }
-
-// from returns the span that starts at element i, which must exist.
-func (s span) from(i int) span { return span{s.kind, unsafe.Add(s.start, i*s.kind.size())} }
-
-func slice[T Float | uint8 | uint16 | uint32 | uint64](start unsafe.Pointer, n int) []T {
-	return unsafe.Slice((*T)(start), n)
+// LimitsOf returns the limits of T, for generic code.
+func LimitsOf[T Float]() Limits {
+	if k := kindOf[T](); k != element.Float64 {
+		return Limits(k.Format().Limits())
+	}
+	return Limits{
+		Max: math.MaxFloat64, SmallestNormal: 0x1p-1022, SmallestNonzero: math.SmallestNonzeroFloat64, Epsilon: 0x1p-52,
+		Precision: 53, MinExp: -1022, MaxExp: 1023,
+	}
 }

@@ -1,11 +1,15 @@
 package linalg
 
-import "github.com/half/half/internal/isa"
+import (
+	"github.com/half/half/internal/element"
+	"github.com/half/half/internal/isa"
+	"github.com/half/half/internal/mistake"
+)
 
 // Axpy adds alpha·x[i] to each y[i]. If alpha is 0 it does not read x. It
 // panics if the lengths differ.
 func Axpy[T Element](alpha float32, x []T, y []float32) {
-	checkLengths(len(x), len(y))
+	mistake.CheckLengths("linalg", len(x), len(y))
 	if alpha == 0 {
 		return
 	}
@@ -13,14 +17,14 @@ func Axpy[T Element](alpha float32, x []T, y []float32) {
 	chunks := splitOf(len(x), isa.ChunkLen, groupLen)
 	for part := range chunks.parts {
 		i, n := chunks.part(part)
-		axpy(y[i:i+n], alpha, spanOf(x).from(i))
+		axpy(y[i:i+n], alpha, spanOf(x).From(i))
 	}
 }
 
-func axpyGeneric(y []float32, alpha float32, x span) {
+func axpyGeneric(y []float32, alpha float32, x element.Span) {
 	var stage [stageLen]float32
 	for at, n := range isa.Pieces(len(y), stageLen) {
-		xs := x.from(at).widened(stage[:n])
+		xs := widened(stage[:n], x.From(at))
 		for i, sum := range y[at:][:len(xs)] {
 			y[at+i] = sum + alpha*xs[i]
 		}

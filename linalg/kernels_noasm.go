@@ -2,11 +2,13 @@
 
 package linalg
 
+import "github.com/half/half/internal/element"
+
 // kernels_simd.go says what each of these does.
 
-func reduceChunk(r reduction, x, y span, n int) totals { return reduceGeneric(r, x, y, n) }
+func reduceChunk(r reduction, x, y element.Span, n int) totals { return reduceGeneric(r, x, y, n) }
 
-func axpy(y []float32, alpha float32, x span) { axpyGeneric(y, alpha, x) }
+func axpy(y []float32, alpha float32, x element.Span) { axpyGeneric(y, alpha, x) }
 
 func addRows(sums, factors []float32, weights view) { addRowsGeneric(sums, factors, weights) }
 

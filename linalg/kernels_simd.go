@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"unsafe"
 
+	"github.com/half/half/internal/element"
 	"github.com/half/half/internal/isa"
 )
 
@@ -17,54 +18,57 @@ import (
 // The functions that long loops call are too large to inline, so the runtime can
 // preempt there: see isa.Chunks.
 
+// The kinds, as assembly knows them.
+const kindHalf, kindBF16, kindFloat32 = element.Half, element.BF16, element.Float32 //nolint:unused // assembly reads them
+
 // tailMasks, from index n, keeps the last n elements of a group.
 var tailMasks = [2 * groupLen]int32{groupLen: -1, -1, -1, -1, -1, -1, -1, -1} //nolint:unused // assembly reads it
 
 func vectorized(n int) bool { return isa.SIMD() && n >= groupLen }
 
 // reduceChunk needs x.kind <= y.kind.
-func reduceChunk(r reduction, x, y span, n int) totals {
+func reduceChunk(r reduction, x, y element.Span, n int) totals {
 	if !vectorized(n) {
 		return reduceGeneric(r, x, y, n)
 	}
 	var t [4]float32
 	switch r {
 	case products:
-		dotSIMD(&t, x.start, y.start, n, x.kind, y.kind)
+		dotSIMD(&t, x.Start, y.Start, n, x.Kind, y.Kind)
 	case differences:
-		distanceSIMD(&t, x.start, y.start, n, x.kind, y.kind)
+		distanceSIMD(&t, x.Start, y.Start, n, x.Kind, y.Kind)
 	default:
-		cosineSIMD(&t, x.start, y.start, n, x.kind, y.kind)
+		cosineSIMD(&t, x.Start, y.Start, n, x.Kind, y.Kind)
 	}
 	return totals{t[0], t[1], t[2]}
 }
 
 //go:noescape
-func dotSIMD(t *[4]float32, x, y unsafe.Pointer, n int, xKind, yKind kind)
+func dotSIMD(t *[4]float32, x, y unsafe.Pointer, n int, xKind, yKind element.Kind)
 
 //go:noescape
-func distanceSIMD(t *[4]float32, x, y unsafe.Pointer, n int, xKind, yKind kind)
+func distanceSIMD(t *[4]float32, x, y unsafe.Pointer, n int, xKind, yKind element.Kind)
 
 //go:noescape
-func cosineSIMD(t *[4]float32, x, y unsafe.Pointer, n int, xKind, yKind kind)
+func cosineSIMD(t *[4]float32, x, y unsafe.Pointer, n int, xKind, yKind element.Kind)
 
-func axpy(y []float32, alpha float32, x span) {
+func axpy(y []float32, alpha float32, x element.Span) {
 	if !vectorized(len(y)) {
 		axpyGeneric(y, alpha, x)
 		return
 	}
-	axpySIMD(&y[0], &alpha, x.start, len(y), x.kind)
+	axpySIMD(&y[0], &alpha, x.Start, len(y), x.Kind)
 }
 
 //go:noescape
-func axpySIMD(sums, factors *float32, weights unsafe.Pointer, n int, k kind)
+func axpySIMD(sums, factors *float32, weights unsafe.Pointer, n int, k element.Kind)
 
 // addRows adds factors[i] times row i of the weights to sums, for each i in turn.
 func addRows(sums, factors []float32, weights view) {
 	done := 0
 	if vectorized(len(sums)) && len(factors) >= 4 {
 		done = len(factors) &^ 3
-		addRowsSIMD(&sums[0], &factors[0], weights.start, len(sums), weights.kind, weights.rowPitch(), done/4)
+		addRowsSIMD(&sums[0], &factors[0], weights.Start, len(sums), weights.Kind, weights.rowPitch(), done/4)
 	}
 	if done < len(factors) {
 		addRowsGeneric(sums, factors[done:], weights.corner(done, 0))
@@ -74,7 +78,7 @@ func addRows(sums, factors []float32, weights view) {
 // addRowsSIMD takes four rows a round.
 //
 //go:noescape
-func addRowsSIMD(sums, factors *float32, weights unsafe.Pointer, n int, k kind, pitch, rounds int)
+func addRowsSIMD(sums, factors *float32, weights unsafe.Pointer, n int, k element.Kind, pitch, rounds int)
 
 // scaleVectors multiplies as many elements of y as it returns.
 func scaleVectors(y []float32, alpha float32) int {
@@ -96,18 +100,18 @@ func dotRows(sums []float32, weights view, rows int, input []float32) {
 		return
 	}
 	if rows >= 4 {
-		dotRowsSIMD(&sums[0], &input[0], weights.start, len(input), weights.kind, weights.rowPitch(), rows/4)
+		dotRowsSIMD(&sums[0], &input[0], weights.Start, len(input), weights.Kind, weights.rowPitch(), rows/4)
 	}
 	// With a pitch of 0, an odd row is summed in the same order as any other.
 	for j := rows &^ 3; j < rows; j++ {
-		dotRowsSIMD(&sums[j], &input[0], weights.at(j, 0).start, len(input), weights.kind, 0, 1)
+		dotRowsSIMD(&sums[j], &input[0], weights.at(j, 0).Start, len(input), weights.Kind, 0, 1)
 	}
 }
 
 // dotRowsSIMD takes four rows a round.
 //
 //go:noescape
-func dotRowsSIMD(sums, input *float32, weights unsafe.Pointer, n int, k kind, pitch, rounds int)
+func dotRowsSIMD(sums, input *float32, weights unsafe.Pointer, n int, k element.Kind, pitch, rounds int)
 
 // dotBlock is dotRows for blockInputs rows of sums and of inputs.
 func dotBlock(sums grid, weights view, rows int, inputs grid, depth int) {
@@ -120,35 +124,35 @@ func dotBlock(sums grid, weights view, rows int, inputs grid, depth int) {
 		together = 4
 	}
 	if rows >= together {
-		dotBlockSIMD(&sums.data[0], &inputs.data[0], weights.start, depth, weights.kind, weights.rowPitch(), rows/together,
+		dotBlockSIMD(&sums.data[0], &inputs.data[0], weights.Start, depth, weights.Kind, weights.rowPitch(), rows/together,
 			4*sums.rowPitch, 4*inputs.rowPitch)
 	}
 	for j := rows - rows%together; j < rows; j++ {
-		dotBlockSIMD(&sums.data[j], &inputs.data[0], weights.at(j, 0).start, depth, weights.kind, 0, 1,
+		dotBlockSIMD(&sums.data[j], &inputs.data[0], weights.at(j, 0).Start, depth, weights.Kind, 0, 1,
 			4*sums.rowPitch, 4*inputs.rowPitch)
 	}
 }
 
 //go:noescape
-func dotBlockSIMD(sums, input *float32, weights unsafe.Pointer, n int, k kind, pitch, rounds, sumsPitch, inputPitch int)
+func dotBlockSIMD(sums, input *float32, weights unsafe.Pointer, n int, k element.Kind, pitch, rounds, sumsPitch, inputPitch int)
 
 // widenVectors packs as many columns as it returns, of a src with contiguous rows.
 func widenVectors(dst grid, src view, rows, cols int) int {
 	done := isa.Whole(cols, lineLen)
 	if done > 0 {
-		widenSIMD(&dst.data[0], src.start, src.kind, 4*dst.rowPitch, src.rowPitch(), rows, done/lineLen, 4*dst.linePitch)
+		widenSIMD(&dst.data[0], src.Start, src.Kind, 4*dst.rowPitch, src.rowPitch(), rows, done/lineLen, 4*dst.linePitch)
 	}
 	return done
 }
 
 //go:noescape
-func widenSIMD(dst *float32, src unsafe.Pointer, k kind, dstPitch, srcPitch, rows, lines, linePitch int)
+func widenSIMD(dst *float32, src unsafe.Pointer, k element.Kind, dstPitch, srcPitch, rows, lines, linePitch int)
 
 // transposeVectors packs as much as it returns, of a src with contiguous columns.
 func transposeVectors(dst grid, src view, rows, cols int) (doneRows, doneCols int) {
 	doneRows, doneCols = isa.Whole(rows, groupLen), isa.Whole(cols, groupLen)
 	for j := 0; doneRows > 0 && j < doneCols; j += groupLen {
-		transposeSIMD(&dst.data[dst.index(0, j)], src.at(0, j).start, src.kind, 4*dst.rowPitch, src.transposed().rowPitch(), doneRows)
+		transposeSIMD(&dst.data[dst.index(0, j)], src.at(0, j).Start, src.Kind, 4*dst.rowPitch, src.transposed().rowPitch(), doneRows)
 	}
 	return doneRows, doneCols
 }
@@ -156,7 +160,7 @@ func transposeVectors(dst grid, src view, rows, cols int) (doneRows, doneCols in
 // transposeSIMD turns eight runs of src into eight columns of dst. rows is whole groups.
 //
 //go:noescape
-func transposeSIMD(dst *float32, src unsafe.Pointer, k kind, dstPitch, srcPitch, rows int)
+func transposeSIMD(dst *float32, src unsafe.Pointer, k element.Kind, dstPitch, srcPitch, rows int)
 
 // multiplyTiles multiplies tileRows rows of a, bandPitch apart, by each panel of
 // b. It stores the tiles side by side in sums, or adds them to it. It uses up

@@ -27,7 +27,7 @@ func (m Matrix[T]) Row(dst []float32, i int) {
 		panic(fmt.Sprintf("linalg: cannot copy row %d of a %d×%d matrix into %d elements", i, rows, cols, len(dst)))
 	}
 	if cols > 0 {
-		v.at(i, 0).load(dst)
+		load(dst, v.at(i, 0))
 	}
 }
 

@@ -12,7 +12,7 @@ func pack(dst grid, src view, rows, cols int) {
 		}
 		for j, n := range isa.Pieces(cols-done, step) {
 			for i := range rows {
-				src.at(i, done+j).load(dst.data[dst.index(i, done+j):][:n])
+				load(dst.data[dst.index(i, done+j):][:n], src.at(i, done+j))
 			}
 		}
 		return
@@ -28,7 +28,7 @@ func transposeGeneric(dst grid, src view, r region) {
 	for i, n := range isa.Pieces(r.rows, stageLen) {
 		for j := r.col; j < r.col+r.cols; j++ {
 			at := dst.index(r.row+i, j)
-			for _, x := range src.at(r.row+i, j).widened(stage[:n]) {
+			for _, x := range widened(stage[:n], src.at(r.row+i, j)) {
 				dst.data[at] = x
 				at += dst.rowPitch
 			}

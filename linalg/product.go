@@ -3,6 +3,7 @@ package linalg
 import (
 	"fmt"
 
+	"github.com/half/half/internal/element"
 	"github.com/half/half/internal/isa"
 )
 
@@ -121,11 +122,11 @@ func (p *product) finish(r region, sums grid) {
 	}
 }
 
-func (p *product) blend(c span, sums []float32) {
+func (p *product) blend(c element.Span, sums []float32) {
 	if p.beta != 0 {
 		axpy(sums, p.beta, c)
 	}
-	c.store(sums)
+	store(c, sums)
 }
 
 // scaleOnly sets c to beta·c.
@@ -137,10 +138,10 @@ func (p *product) scaleOnly() {
 	for i := range p.m {
 		for j, n := range isa.Pieces(p.n, stageLen) {
 			if p.beta != 0 {
-				p.c.at(i, j).load(stage[:n])
+				load(stage[:n], p.c.at(i, j))
 				scale(stage[:n], p.beta)
 			}
-			p.c.at(i, j).store(stage[:n])
+			store(p.c.at(i, j), stage[:n])
 		}
 	}
 }

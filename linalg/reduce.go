@@ -1,11 +1,12 @@
 package linalg
 
 import (
-	"fmt"
 	"math"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/element"
 	"github.com/half/half/internal/isa"
+	"github.com/half/half/internal/mistake"
 )
 
 // Dot returns Σ x[i]·y[i]. It panics if the lengths differ.
@@ -44,12 +45,12 @@ func cosine(xy, xx, yy float64) float32 {
 }
 
 // cosineWide sums in float64, where no product of float32s leaves the range.
-func cosineWide(x, y span, total int) float32 {
+func cosineWide(x, y element.Span, total int) float32 {
 	var xStage, yStage [stageLen]float32
 	var xy, xx, yy float64
 	for at, n := range isa.Pieces(total, stageLen) {
-		ys := y.from(at).widened(yStage[:n])
-		for i, narrow := range x.from(at).widened(xStage[:n]) {
+		ys := widened(yStage[:n], y.From(at))
+		for i, narrow := range widened(xStage[:n], x.From(at)) {
 			u, v := float64(narrow), float64(ys[i])
 			xy, xx, yy = xy+u*v, xx+u*u, yy+v*v
 		}
@@ -69,25 +70,25 @@ const (
 type totals struct{ main, xx, yy float32 }
 
 // reduce may swap x and y, since every reduction is symmetric.
-func reduce(r reduction, x, y span, xLen, yLen int) (t totals) {
-	checkLengths(xLen, yLen)
-	if x.kind > y.kind {
+func reduce(r reduction, x, y element.Span, xLen, yLen int) (t totals) {
+	mistake.CheckLengths("linalg", xLen, yLen)
+	if x.Kind > y.Kind {
 		x, y = y, x
 	}
 	if xLen <= isa.ChunkLen {
 		return reduceChunk(r, x, y, xLen)
 	}
 	for i, n := range isa.Chunks(xLen) {
-		part := reduceChunk(r, x.from(i), y.from(i), n)
+		part := reduceChunk(r, x.From(i), y.From(i), n)
 		t = totals{t.main + part.main, t.xx + part.xx, t.yy + part.yy}
 	}
 	return t
 }
 
-func reduceGeneric(r reduction, x, y span, total int) (t totals) {
+func reduceGeneric(r reduction, x, y element.Span, total int) (t totals) {
 	var xStage, yStage [stageLen]float32
 	for at, n := range isa.Pieces(total, stageLen) {
-		xs, ys := x.from(at).widened(xStage[:n]), y.from(at).widened(yStage[:n])
+		xs, ys := widened(xStage[:n], x.From(at)), widened(yStage[:n], y.From(at))
 		switch r {
 		case differences:
 			for i, u := range xs {
@@ -113,17 +114,4 @@ func dotFloats(x, y []float32) float32 {
 		a += u * y[i]
 	}
 	return (a + b) + (c + d)
-}
-
-func checkLengths(x, y int) {
-	if x != y {
-		panic(lengthError{x, y})
-	}
-}
-
-// lengthError puts off building its message, so that checkLengths inlines.
-type lengthError struct{ x, y int }
-
-func (e lengthError) Error() string {
-	return fmt.Sprintf("linalg: lengths differ: %d and %d", e.x, e.y)
 }

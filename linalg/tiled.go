@@ -75,7 +75,7 @@ func lookaheadOf(v view, rows, cols int) lookahead {
 	if v.colStep != 1 {
 		v, rows, cols = v.transposed(), cols, rows
 	}
-	return lookahead{uintptr(v.start), rows, cols * v.kind.size(), v.rowPitch()}
+	return lookahead{uintptr(v.Start), rows, cols * v.Kind.Size(), v.rowPitch()}
 }
 
 // multiplyTilesGeneric works on 2×4 sums at a time, which fit any CPU's registers.

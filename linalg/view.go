@@ -1,62 +1,37 @@
 package linalg
 
 import (
-	"unsafe"
-
 	"github.com/half/half"
+	"github.com/half/half/internal/element"
 )
 
-// A kind is one of the Element types, as a value. Working on kinds keeps one
-// copy of the code in a program, rather than one for each of Gemm's 27 mixes.
-type kind int
+func spanOf[T Element](s []T) element.Span { return element.SpanOf[half.BF16](s) }
 
-const (
-	kindHalf kind = iota
-	kindBF16
-	kindFloat32
-)
+const unknownKind = "linalg: internal error: not an Element"
 
-func (k kind) size() int { return max(2, 1<<(k&3)) }
-
-// A span is the start of a run of elements.
-type span struct {
-	kind  kind
-	start unsafe.Pointer
-}
-
-func spanOf[T Element](s []T) span {
-	start := unsafe.Pointer(unsafe.SliceData(s))
-	if unsafe.Sizeof(s[0]) == 4 {
-		return span{kindFloat32, start}
-	}
-	if _, is := any((*T)(nil)).(*half.BF16); is {
-		return span{kindBF16, start}
-	}
-	return span{kindHalf, start}
-}
-
-// from returns the span that starts at element i, which must exist.
-func (s span) from(i int) span { return span{s.kind, unsafe.Add(s.start, i*s.kind.size())} }
-
-func (s span) load(dst []float32) {
-	switch s.kind {
-	case kindHalf:
-		half.Convert(dst, unsafe.Slice((*half.Half)(s.start), len(dst)))
-	case kindBF16:
-		half.Convert(dst, unsafe.Slice((*half.BF16)(s.start), len(dst)))
+func load(dst []float32, s element.Span) {
+	switch s.Kind {
+	case element.Half:
+		half.Convert(dst, element.Slice[half.Half](s, len(dst)))
+	case element.BF16:
+		half.Convert(dst, element.Slice[half.BF16](s, len(dst)))
+	case element.Float32:
+		copy(dst, element.Slice[float32](s, len(dst)))
 	default:
-		copy(dst, unsafe.Slice((*float32)(s.start), len(dst)))
+		panic(unknownKind)
 	}
 }
 
-func (s span) store(src []float32) {
-	switch s.kind {
-	case kindHalf:
-		half.Convert(unsafe.Slice((*half.Half)(s.start), len(src)), src)
-	case kindBF16:
-		half.Convert(unsafe.Slice((*half.BF16)(s.start), len(src)), src)
+func store(s element.Span, src []float32) {
+	switch s.Kind {
+	case element.Half:
+		half.Convert(element.Slice[half.Half](s, len(src)), src)
+	case element.BF16:
+		half.Convert(element.Slice[half.BF16](s, len(src)), src)
+	case element.Float32:
+		copy(element.Slice[float32](s, len(src)), src)
 	default:
-		copy(unsafe.Slice((*float32)(s.start), len(src)), src)
+		panic(unknownKind)
 	}
 }
 
@@ -68,25 +43,25 @@ const groupLen = 8
 const stageLen = 64
 
 // widened returns len(stage) elements as float32s, using stage unless they are already.
-func (s span) widened(stage []float32) []float32 {
-	if s.kind == kindFloat32 {
-		return unsafe.Slice((*float32)(s.start), len(stage))
+func widened(stage []float32, s element.Span) []float32 {
+	if s.Kind == element.Float32 {
+		return element.Slice[float32](s, len(stage))
 	}
-	s.load(stage)
+	load(stage, s)
 	return stage
 }
 
 // A view is the corner of a matrix or of its transpose, so one step is 1.
 type view struct {
-	span
+	element.Span
 	rowStep, colStep int
 }
 
-func (v view) at(i, j int) span { return v.from(i*v.rowStep + j*v.colStep) }
+func (v view) at(i, j int) element.Span { return v.From(i*v.rowStep + j*v.colStep) }
 
 func (v view) corner(i, j int) view { return view{v.at(i, j), v.rowStep, v.colStep} }
 
-func (v view) transposed() view { return view{v.span, v.colStep, v.rowStep} }
+func (v view) transposed() view { return view{v.Span, v.colStep, v.rowStep} }
 
 // rowPitch is rowStep in bytes.
-func (v view) rowPitch() int { return v.rowStep * v.kind.size() }
+func (v view) rowPitch() int { return v.rowStep * v.Kind.Size() }

@@ -3,6 +3,7 @@ package microfloat
 import (
 	"fmt"
 
+	"github.com/half/half/internal/mistake"
 	"github.com/half/half/microfloat/internal/codec"
 )
 
@@ -61,7 +62,7 @@ func (v Vector) checked(n int) *codec.Format {
 	}
 	c := v.Format.codec
 	if v.Len != n {
-		panic(fmt.Sprintf("microfloat: lengths differ: %d and %d", v.Len, n))
+		panic(mistake.Lengths{Package: "microfloat", X: v.Len, Y: n}.Error())
 	}
 	if n < 0 || len(v.Data) != c.Size(n) {
 		panic(fmt.Sprintf("microfloat: %d codes of %d bits take %d bytes, not %d", n, c.Width(), c.Size(n), len(v.Data)))

@@ -3,6 +3,7 @@ package mx
 import (
 	"fmt"
 
+	"github.com/half/half/internal/mistake"
 	"github.com/half/half/microfloat"
 )
 
@@ -69,7 +70,7 @@ func (l *layout) checkSizes(n int, elements, scales []byte) error {
 func (b *Blocks) checked(n int) *layout {
 	l := b.Scheme.layout()
 	if b.Elements.Len != n {
-		panic(fmt.Sprintf("mx: lengths differ: %d and %d", b.Elements.Len, n))
+		panic(mistake.Lengths{Package: "mx", X: b.Elements.Len, Y: n}.Error())
 	}
 	if b.Elements.Format != l.element.Format || b.Scales.Format != l.scale.Format || b.Scales.Len != l.blocks(n) {
 		panic(fmt.Sprintf("mx: %s needs %v elements and %d scales in %v", l.name, l.element, l.blocks(n), l.scale))

@@ -2,7 +2,7 @@
 
 #include "go_asm.h"
 #include "textflag.h"
-#include "internal/isa/avx2.h"
+#include "../isa/avx2.h"
 
 #define from SI
 #define left CX
@@ -92,10 +92,10 @@ TEXT ·tallySIMD(SB), NOSPLIT, $0-44
 	VBROADCASTSS overflow+40(FP), threshold
 	SPLAT(ABS32, X15, magnitude)
 	SPLAT(INF32, X14, infinity)
-	VMOVUPD      tally_squares(state), squaresLow
-	VMOVUPD      (tally_squares+32)(state), squaresHigh
-	VMOVUPD      tally_largest(state), largestLow
-	VMOVUPD      (tally_largest+32)(state), largestHigh
+	VMOVUPD      Tally_squares(state), squaresLow
+	VMOVUPD      (Tally_squares+32)(state), squaresHigh
+	VMOVUPD      Tally_largest(state), largestLow
+	VMOVUPD      (Tally_largest+32)(state), largestHigh
 	VPXOR        overflows, overflows, overflows
 	VPXOR        underflows, underflows, underflows
 	VPXOR        nanCount, nanCount, nanCount
@@ -137,10 +137,10 @@ next:
 	SUBQ $8, left
 	JGT  loop
 
-	VMOVUPD squaresLow, tally_squares(state)
-	VMOVUPD squaresHigh, (tally_squares+32)(state)
-	VMOVUPD largestLow, tally_largest(state)
-	VMOVUPD largestHigh, (tally_largest+32)(state)
+	VMOVUPD squaresLow, Tally_squares(state)
+	VMOVUPD squaresHigh, (Tally_squares+32)(state)
+	VMOVUPD largestLow, Tally_largest(state)
+	VMOVUPD largestHigh, (Tally_largest+32)(state)
 
 	VPHADDD      underflows, overflows, Y0
 	VPHADDD      skipped, nanCount, Y1

@@ -2,7 +2,7 @@
 
 #include "go_asm.h"
 #include "textflag.h"
-#include "internal/isa/avx2.h"
+#include "../isa/avx2.h"
 
 // Each kernel is its namesake in stochastic.go, eight lanes wide.
 
@@ -62,7 +62,7 @@ loop:                                                          \
 #define smallestNormal Y13
 #define subnormalScale Y14
 
-TEXT ·stochasticHalfSIMD(SB), NOSPLIT, $0-36
+TEXT ·roundHalfSIMD(SB), NOSPLIT, $0-36
 	SPLAT(const_halfNormalBits32, X13, smallestNormal)
 	SPLAT((127+16+24)<<23, X14, subnormalScale)
 	BEGIN(const_halfMaxBits32)
@@ -85,7 +85,7 @@ TEXT ·stochasticHalfSIMD(SB), NOSPLIT, $0-36
 #define quiet Y14
 
 // Past Max a draw of one half rounds to nearest even, since Max is odd.
-TEXT ·stochasticBF16SIMD(SB), NOSPLIT, $0-36
+TEXT ·roundBF16SIMD(SB), NOSPLIT, $0-36
 	SPLAT(0x8000, X13, oneHalf)
 	SPLAT(const_quiet32, X14, quiet)
 	BEGIN(const_bf16MaxBits32)

@@ -2,7 +2,7 @@
 
 #include "go_asm.h"
 #include "textflag.h"
-#include "internal/isa/neon.h"
+#include "../isa/neon.h"
 
 #define from 0
 #define left 1
@@ -101,10 +101,10 @@ TEXT ·tallySIMD(SB), NOSPLIT, $0-44
 	DUP_4S(magnitude, scratch)
 	MOVD  $0x7f800000, R(scratch)
 	DUP_4S(infinity, scratch)
-	LDP_Q(sums, sums+1, state, tally_squares)
-	LDP_Q(sums+2, sums+3, state, tally_squares+32)
-	LDP_Q(maxima, maxima+1, state, tally_largest)
-	LDP_Q(maxima+2, maxima+3, state, tally_largest+32)
+	LDP_Q(sums, sums+1, state, Tally_squares)
+	LDP_Q(sums+2, sums+3, state, Tally_squares+32)
+	LDP_Q(maxima, maxima+1, state, Tally_largest)
+	LDP_Q(maxima+2, maxima+3, state, Tally_largest+32)
 	EOR_16B(overflows, overflows, overflows)
 	EOR_16B(underflows, underflows, underflows)
 	EOR_16B(nanCount, nanCount, nanCount)
@@ -118,10 +118,10 @@ loop:
 	SUBS $8, R(left)
 	BGT  loop
 
-	STP_Q(sums, sums+1, state, tally_squares)
-	STP_Q(sums+2, sums+3, state, tally_squares+32)
-	STP_Q(maxima, maxima+1, state, tally_largest)
-	STP_Q(maxima+2, maxima+3, state, tally_largest+32)
+	STP_Q(sums, sums+1, state, Tally_squares)
+	STP_Q(sums+2, sums+3, state, Tally_squares+32)
+	STP_Q(maxima, maxima+1, state, Tally_largest)
+	STP_Q(maxima+2, maxima+3, state, Tally_largest+32)
 	ADDP_4S(0, overflows, underflows)
 	ADDP_4S(1, nanCount, skipped)
 	ADDP_4S(0, 0, 1)

@@ -2,7 +2,7 @@
 
 #include "go_asm.h"
 #include "textflag.h"
-#include "internal/isa/neon.h"
+#include "../isa/neon.h"
 
 // Each kernel is its namesake in stochastic.go, on two registers of four lanes.
 
@@ -82,7 +82,7 @@ loop:                                                     \
 	ADD_4S(draw, draw, t0)                   \
 	BIF_16B(draw, value, magnitude)
 
-TEXT ·stochasticHalfSIMD(SB), NOSPLIT, $0-36
+TEXT ·roundHalfSIMD(SB), NOSPLIT, $0-36
 	SPLAT(const_halfNormalBits32, smallestNormal)
 	SPLAT((127+16+24)<<23, subnormalScale)
 	BEGIN(const_halfMaxBits32)
@@ -107,7 +107,7 @@ TEXT ·stochasticHalfSIMD(SB), NOSPLIT, $0-36
 	ORR_16B(value, value, quiet)   \
 	BIF_16B(draw, value, past)
 
-TEXT ·stochasticBF16SIMD(SB), NOSPLIT, $0-36
+TEXT ·roundBF16SIMD(SB), NOSPLIT, $0-36
 	SPLAT(0x8000, oneHalf)
 	SPLAT(const_quiet32, quiet)
 	BEGIN(const_bf16MaxBits32)

@@ -1,0 +1,7 @@
+//go:build purego || !(amd64 || arm64)
+
+package stochastic
+
+import "github.com/half/half/internal/element"
+
+func roundVectors(element.Span, []float32, draws) (done int) { return 0 }
