@@ -2,14 +2,14 @@ package microfloat
 
 import (
 	"github.com/half/half"
-	"github.com/half/half/microfloat/internal/codec"
+	"github.com/half/half/internal/codec"
 )
 
 // Narrow rounds each element of src, once, into dst. It converts them all, and
 // returns a [*DomainError] for the first that is outside the format's domain.
 func Narrow[S half.Float](dst Vector, src []S, r half.Rounding) error {
 	first := codec.Narrow(dst.checked(len(src)), dst.Data, src, r)
-	return domainError(dst.Format.self, src, first)
+	return domainError(dst.Format.self(), src, first)
 }
 
 // Widen sets dst to the values in src. That is exact, except that a value which
@@ -26,7 +26,7 @@ func Convert(dst, src Vector, r half.Rounding) error {
 	if first < 0 {
 		return nil
 	}
-	return &DomainError{dst.Format.self, first, float64(value)}
+	return &DomainError{dst.Format.self(), first, float64(value)}
 }
 
 // NarrowScaled stores float32(x) / scale for each x in src, rounding to nearest
@@ -34,14 +34,14 @@ func Convert(dst, src Vector, r half.Rounding) error {
 // [*DomainError]. [Format.Scale] picks a scale.
 func NarrowScaled[S half.Float](dst Vector, src []S, scale float32) error {
 	first := codec.NarrowScaled(dst.checked(len(src)), dst.Data, src, scale)
-	return domainError(dst.Format.self, src, first)
+	return domainError(dst.Format.self(), src, first)
 }
 
 // WidenScaled multiplies the values in src by scale, in float32, and converts
 // the products into dst. A product of finite factors saturates at D's largest
 // value (float32's, for float64) rather than becoming Inf.
 func WidenScaled[D half.Float](dst []D, src Vector, scale float32) {
-	codec.WidenScaled(src.checked(len(dst)), dst, src.Data, scale)
+	codec.WidenScaled(src.checked(len(dst)), dst, src.Data, codec.OneScale(scale))
 }
 
 func domainError[S half.Float](f *Format, src []S, first int) error {

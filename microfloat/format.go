@@ -5,48 +5,48 @@ import (
 	"math"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/codec"
 	"github.com/half/half/internal/softfloat"
-	"github.com/half/half/microfloat/internal/codec"
 )
 
 // Format is a floating-point format of up to 8 bits. It is immutable. Use a
 // built-in one, or make one with [New].
-type Format struct {
-	spec  Spec
-	codec *codec.Format
+type Format codec.Handle
 
-	// self is what a DomainError stores. Storing a Vector's own pointer would
-	// make its Data escape to the heap.
-	self *Format
-}
+func build(s Spec) *Format { return (*Format)(codec.NewHandle(s.layout(), s.Name)) }
 
-func build(s Spec) *Format {
-	f := &Format{spec: s, codec: codec.New(s.layout())}
-	f.self = f
-	return f
-}
+func (f *Format) codec() *codec.Format { return (*codec.Handle)(f).Format() }
+
+// self is what a DomainError stores.
+func (f *Format) self() *Format { return (*Format)((*codec.Handle)(f).Self()) }
 
 // String returns the format's name.
-func (f *Format) String() string { return f.spec.name() }
+func (f *Format) String() string { return f.Spec().name() }
 
 // Spec returns the format's description.
-func (f *Format) Spec() Spec { return f.spec }
+func (f *Format) Spec() Spec {
+	c := f.codec()
+	if c == nil {
+		return Spec{}
+	}
+	return Spec{(*codec.Handle)(f).Name(), c.ExponentBits, c.MantissaBits, c.Bias - ieeeBias(c.ExponentBits), Specials(c.Specials), c.Unsigned, c.NoZero}
+}
 
 // Width returns the number of bits in a code.
-func (f *Format) Width() int { return f.codec.Width() }
+func (f *Format) Width() int { return f.codec().Width() }
 
 // Limits returns the format's range and precision.
-func (f *Format) Limits() half.Limits { return half.Limits(f.codec.Limits()) }
+func (f *Format) Limits() half.Limits { return half.Limits(f.codec().Limits()) }
 
 // Decode returns the value of a code, exactly. It ignores bits above the width.
-func (f *Format) Decode(code uint8) float32 { return f.codec.Values()[code] }
+func (f *Format) Decode(code uint8) float32 { return f.codec().Values()[code] }
 
 // Encode rounds x to a code, once. If x is outside the format's domain it
 // returns a [*DomainError] beside the code.
 func (f *Format) Encode(x float64, r half.Rounding) (uint8, error) {
-	code, inDomain := f.codec.Rounder(softfloat.Mode(r.Mode), r.Saturate).Round(x)
+	code, inDomain := f.codec().Rounder(softfloat.Mode(r.Mode), r.Saturate).Round(x)
 	if !inDomain {
-		return uint8(code), &DomainError{Format: f.self, Value: x}
+		return uint8(code), &DomainError{Format: f.self(), Value: x}
 	}
 	return uint8(code), nil
 }
@@ -61,7 +61,7 @@ func (f *Format) Scale(amax float32) float32 {
 	if amax == 0 || amax != amax {
 		return 1
 	}
-	return min(max(amax/f.Decode(uint8(f.codec.MaxCode)), 0x1p-126), math.MaxFloat32)
+	return min(max(amax/f.Decode(uint8(f.codec().MaxCode)), 0x1p-126), math.MaxFloat32)
 }
 
 // DomainError reports a value that a format has no meaningful code for. The call

@@ -45,8 +45,8 @@ func Formats() []*Format { return slices.Clone(builtIns) }
 // to some tools and E4M3IEEE to others.
 func Lookup(name string) (*Format, bool) {
 	for _, f := range builtIns {
-		mlDtypes := "float" + strconv.Itoa(f.Width()) + "_" + strings.TrimSuffix(f.spec.Name, "IEEE")
-		if strings.EqualFold(name, f.spec.Name) || strings.EqualFold(name, mlDtypes) {
+		mlDtypes := "float" + strconv.Itoa(f.Width()) + "_" + strings.TrimSuffix(f.String(), "IEEE")
+		if strings.EqualFold(name, f.String()) || strings.EqualFold(name, mlDtypes) {
 			return f, true
 		}
 	}

@@ -50,9 +50,11 @@ func (s Spec) name() string {
 	return fmt.Sprintf("E%dM%d", s.ExponentBits, s.MantissaBits)
 }
 
+func ieeeBias(exponentBits int) int { return 1<<(exponentBits-1) - 1 }
+
 func (s Spec) layout() softfloat.Layout {
 	return softfloat.Layout{
-		ExponentBits: s.ExponentBits, MantissaBits: s.MantissaBits, Bias: 1<<(s.ExponentBits-1) - 1 + s.BiasOffset,
+		ExponentBits: s.ExponentBits, MantissaBits: s.MantissaBits, Bias: ieeeBias(s.ExponentBits) + s.BiasOffset,
 		Specials: softfloat.Specials(s.Specials), Unsigned: s.Unsigned, NoZero: s.NoZero,
 	}
 }

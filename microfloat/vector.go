@@ -3,8 +3,8 @@ package microfloat
 import (
 	"fmt"
 
+	"github.com/half/half/internal/codec"
 	"github.com/half/half/internal/mistake"
-	"github.com/half/half/microfloat/internal/codec"
 )
 
 // Vector is Len codes of one Format, packed into a little-endian bit stream:
@@ -23,7 +23,7 @@ func (f *Format) Make(n int) Vector {
 	if n < 0 {
 		panic(fmt.Sprintf("microfloat: negative length %d", n))
 	}
-	return Vector{f, n, make([]byte, f.codec.Size(n))}
+	return Vector{f, n, make([]byte, f.codec().Size(n))}
 }
 
 // At returns the value of element i.
@@ -57,10 +57,10 @@ func Unpack(codes []uint8, src Vector) { src.checked(len(codes)).Unpack(codes, s
 
 // checked panics unless v is a valid Vector of n elements.
 func (v Vector) checked(n int) *codec.Format {
-	if v.Format == nil || v.Format.codec == nil {
+	if v.Format == nil || v.Format.codec() == nil {
 		panic("microfloat: Vector has no Format")
 	}
-	c := v.Format.codec
+	c := v.Format.codec()
 	if v.Len != n {
 		panic(mistake.Lengths{Package: "microfloat", X: v.Len, Y: n}.Error())
 	}

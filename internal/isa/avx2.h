@@ -53,6 +53,6 @@ VECTOR(spreadBF16, 0x0302808001008080, 0x0706808005048080, 0x0b0a808009088080, 0
 #define INF32 0x7f800000
 
 // ON jumps if any of the given bits is set in the register named flags.
-#define ON(stages, label) \
-	TESTL $(stages), flags \
+#define ON(options, label) \
+	TESTL $(options), flags \
 	JNE   label

@@ -9,8 +9,8 @@
 // assembles it with llvm-mc and compares.
 
 // ON jumps if any of the given bits, which must be adjacent, is set in R(flags).
-#define ON(stages, label) \
-	TSTW $(stages), R(flags) \
+#define ON(options, label) \
+	TSTW $(options), R(flags) \
 	BNE  label
 
 #define ADDP_4S(d, n, m) WORD $(0x4ea0bc00 | (m)<<16 | (n)<<5 | (d)) // addp v<d>.4s, v<n>.4s, v<m>.4s

@@ -6,8 +6,8 @@ import (
 	"math"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/codec"
 	"github.com/half/half/internal/isa"
-	"github.com/half/half/microfloat/internal/codec"
 )
 
 // Options says how [Quantize] picks scales. The zero value follows the OCP's
@@ -94,5 +94,5 @@ func Dequantize[D half.Float](dst []D, src *Blocks) {
 	if src.Scheme == NVFP4 {
 		tensorScale = src.TensorScale
 	}
-	codec.WidenBlocks(l.element.codec, dst, src.Elements.Data, l.scale.codec, src.Scales.Data, l.blockShift, tensorScale)
+	codec.WidenScaled(l.element.codec, dst, src.Elements.Data, codec.BlockScales(l.scale.codec, src.Scales.Data, 1<<l.blockShift, tensorScale))
 }

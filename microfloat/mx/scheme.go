@@ -3,9 +3,8 @@ package mx
 import (
 	"fmt"
 
-	"github.com/half/half/internal/softfloat"
+	"github.com/half/half/internal/codec"
 	"github.com/half/half/microfloat"
-	"github.com/half/half/microfloat/internal/codec"
 )
 
 // Scheme is an element format, a scale format and a block length. Any use of a
@@ -28,17 +27,7 @@ type format struct {
 	codec *codec.Format
 }
 
-func formatOf(f *microfloat.Format) format {
-	s, l := f.Spec(), f.Limits()
-	layout := softfloat.Layout{
-		ExponentBits: s.ExponentBits, MantissaBits: s.MantissaBits, Bias: 1 - l.MinExp,
-		Specials: softfloat.Specials(s.Specials), Unsigned: s.Unsigned, NoZero: s.NoZero,
-	}
-	if s.NoZero {
-		layout.Bias--
-	}
-	return format{f, codec.New(layout)}
-}
+func formatOf(f *microfloat.Format) format { return format{f, (*codec.Handle)(f).Format()} }
 
 type layout struct {
 	name           string

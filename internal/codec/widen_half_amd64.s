@@ -2,9 +2,9 @@
 
 #include "go_asm.h"
 #include "textflag.h"
-#include "../../../internal/isa/avx2.h"
+#include "../isa/avx2.h"
 
-// widen_half.go has the idea, and widen_half_amd64.go the contract.
+// widen_half.go has the idea, and kernels_amd64.go the contract.
 
 #define to DI
 #define from SI
@@ -40,12 +40,12 @@ VECTOR(secondSixes, FOUR_FROM(4), FOUR_FROM(7), FOUR_FROM(10), FOUR_FROM(13))
 
 // Readers put each code in its place in a Half, with the sign extended above it.
 
-#define READ_BYTES \
+#define READ_BYTES(exit) \
 	VPAND     (from), magnitude, t  \
 	VPADDB    headroom, t, t        \
 	VPMOVMSKB t, BX                 \
 	TESTL     BX, BX                \
-	JNE       stop                  \
+	JNE       exit                  \
 	VPMOVSXBW (from), first         \
 	VPMOVSXBW 16(from), second      \
 	VPMULLW   lift, first, first    \
@@ -58,7 +58,7 @@ VECTOR(secondSixes, FOUR_FROM(4), FOUR_FROM(7), FOUR_FROM(10), FOUR_FROM(13))
 	VPMULLW        toTop, y, y     \
 	VPSRAW         shift, y, y
 
-#define READ_SIXES \
+#define READ_SIXES(exit) \
 	SIXTEEN_SIXES(0, firstOrder, first)   \
 	SIXTEEN_SIXES(8, secondOrder, second) \
 	ADDQ $24, from
@@ -76,15 +76,15 @@ VECTOR(secondSixes, FOUR_FROM(4), FOUR_FROM(7), FOUR_FROM(10), FOUR_FROM(13))
 // RANK orders float32s by magnitude, except that the plain NaN, 0x7fc00000, wraps to 0.
 #define RANK(r) LEAL (1<<23)(r)(r*1), r
 
-#define LOOP(label, READ, STORE) \
+#define LOOP(label, READ, STORE, exit) \
 	PCALIGN      $64                              \
 label:                                            \
 	MOVBLZX      (scaleCode), AX                  \
 	MOVL         (scaleValues)(AX*4), BX          \
 	RANK(BX)                                      \
 	CMPL         BX, largestRank                  \
-	JHI          stop                             \
-	READ                                          \
+	JHI          exit                             \
+	READ(exit)                                    \
 	VBROADCASTSS (scaleValues)(AX*4), scale       \
 	VMULPS       tensorScale, scale, scale        \
 	VMULPS       unit, scale, scale               \
@@ -94,45 +94,45 @@ label:                                            \
 	SUBQ         $-128, to                        \
 	SUBQ         $32, left                        \
 	JGT          label                            \
-	JMP          stop
+	JMP          exit
 
 TEXT ·widenByHalfAVX2(SB), NOSPLIT, $0-80
 	MOVQ         dst+0(FP), to
 	MOVQ         src+8(FP), from
 	MOVQ         n+16(FP), left
 	MOVQ         plan+24(FP), p
-	MOVL         stages+32(FP), flags
+	MOVL         options+32(FP), flags
 	MOVQ         values+40(FP), scaleValues
 	MOVQ         scaleCodes+48(FP), scaleCode
-	MOVQ         scaleStep+56(FP), step
+	MOVQ         perGroup+56(FP), step
 	VBROADCASTSS tensor+64(FP), tensorScale
 	MOVL         largest+68(FP), largestRank
 	RANK(largestRank)
 	VBROADCASTSS halfPlan_unit(p), unit
 	VPBROADCASTW halfPlan_fields(p), fields
-	ON(const_stageSixes, setUpSixes)
+	ON(const_optionSixes, setUpSixes)
 	VPBROADCASTW halfPlan_lift(p), lift
 	VPBROADCASTB halfPlan_headroom(p), headroom
 	SPLAT(0x7f7f7f7f, X8, magnitude)
-	ON(const_stageStream, streamBytes)
-	LOOP(bytes, READ_BYTES, VMOVDQU)
-	LOOP(streamBytes, READ_BYTES, VMOVNTDQ)
+	ON(const_optionStream, streamBytes)
+	LOOP(bytes, READ_BYTES, VMOVDQU, stop)
+	LOOP(streamBytes, READ_BYTES, VMOVNTDQ, fence)
 
 setUpSixes:
 	VMOVDQU firstSixes<>(SB), firstOrder
 	VMOVDQU secondSixes<>(SB), secondOrder
 	VMOVD   halfPlan_spareBits(p), shift
 	SPLAT64(TO_BIT_TEN, X12, toTop)
-	ON(const_stageStream, streamSixes)
-	LOOP(sixes, READ_SIXES, VMOVDQU)
-	LOOP(streamSixes, READ_SIXES, VMOVNTDQ)
+	ON(const_optionStream, streamSixes)
+	LOOP(sixes, READ_SIXES, VMOVDQU, stop)
+	LOOP(streamSixes, READ_SIXES, VMOVNTDQ, fence)
+
+fence:
+	SFENCE
 
 stop:
 	MOVQ  n+16(FP), AX
 	SUBQ  left, AX
 	MOVQ  AX, done+72(FP)
 	VZEROUPPER
-	TESTL $const_stageStream, flags
-	JEQ   2(PC)
-	SFENCE
 	RET

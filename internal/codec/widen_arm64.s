@@ -2,10 +2,10 @@
 
 #include "go_asm.h"
 #include "textflag.h"
-#include "../../../internal/isa/neon.h"
+#include "../isa/neon.h"
 
 // widen_plan.go has the idea and kernels_simd.go the contract. A step is half a
-// group: one register of codes. stageStream is ignored.
+// group: one register of codes. optionStream is ignored.
 
 #define to 0
 #define from 1
@@ -16,7 +16,7 @@
 #define patchesEnd 6
 #define scaleValues 7
 #define scaleCode 8
-#define shift 9
+#define step 9 // scale codes for each group
 #define scratch 10
 
 #define codes 0
@@ -38,8 +38,8 @@
 #define nanSigns 25
 
 #define LOAD_TABLE(table, base, x, y) \
-	LDR_Q(x, base, table+wordTable_lowBytes) \
-	LDR_Q(y, base, table+wordTable_highBytes)
+	LDR_Q(x, base, table+wordRegisters_lowBytes) \
+	LDR_Q(y, base, table+wordRegisters_highBytes)
 
 // TBL gives zero for an index from 16 on.
 #define ADD_TERMS(x, y) \
@@ -59,48 +59,48 @@ TEXT ·widenSIMD(SB), NOSPLIT, $0-76
 	MOVD  src+8(FP), R(from)
 	MOVD  n+16(FP), R(total)
 	MOVD  plan+24(FP), R(p)
-	MOVWU stages+32(FP), R(flags)
+	MOVWU options+32(FP), R(flags)
 	MOVD  values+40(FP), R(scaleValues)
 	MOVD  scaleCodes+48(FP), R(scaleCode)
-	MOVD  blockShift+56(FP), R(shift)
+	MOVD  perGroup+56(FP), R(step)
 	FMOVS factor+64(FP), F(tensor)
 	MOVD  ZR, R(index)
-	MOVD  widenPlan_count(R(p)), R(patchesEnd)
-	MOVD  $patch__size, R(scratch)
+	MOVD  widenRegisters_count(R(p)), R(patchesEnd)
+	MOVD  $patchRegisters__size, R(scratch)
 	MUL   R(scratch), R(patchesEnd)
 	ADD   R(p), R(patchesEnd)
-	ADD   $widenPlan_patches, R(patchesEnd)
+	ADD   $widenRegisters_patches, R(patchesEnd)
 	MOVD  $0x0f, R(scratch)
 	DUP_16B(nibble, scratch)
 	MOVI_2D(zero)
 	MOVI_2D(widest)
-	LOAD_TABLE(widenPlan_low, p, lowLows, lowHighs)
-	LOAD_TABLE(widenPlan_high, p, highLows, highHighs)
-	LDR_Q(nanSigns, p, widenPlan_nanSigns)
-	LDR_Q(indexMask, p, widenPlan_indexMask)
+	LOAD_TABLE(widenRegisters_low, p, lowLows, lowHighs)
+	LOAD_TABLE(widenRegisters_high, p, highLows, highHighs)
+	LDR_Q(nanSigns, p, widenRegisters_nanSigns)
+	LDR_Q(indexMask, p, widenRegisters_indexMask)
 
 loop:
-	ON(const_stageNibbles, nibbles)
+	ON(const_optionNibbles, nibbles)
 	LDR_Q_POST(codes, from, 16)
 
 loaded:
 	AND_16B(t, codes, nibble)
 	TBL_16B(lows, lowLows, t)
 	TBL_16B(highs, lowHighs, t)
-	ON(const_stageOneTable, join)
+	ON(const_optionOneTable, join)
 	USHR_16B(t, codes, 4)
 	ADD_TERMS(highLows, highHighs)
 
 	// There may be no patch; the first is then all zeros.
-	ADD $widenPlan_patches, R(p), R(scratch)
+	ADD $widenRegisters_patches, R(p), R(scratch)
 
 patch:
-	LDR_Q(t, scratch, patch_first)
-	LOAD_TABLE(patch_terms, scratch, u, v)
+	LDR_Q(t, scratch, patchRegisters_first)
+	LOAD_TABLE(patchRegisters_terms, scratch, u, v)
 	SUB_16B(t, codes, t)
 	AND_16B(t, t, indexMask)
 	ADD_TERMS(u, v)
-	ADD $patch__size, R(scratch)
+	ADD $patchRegisters__size, R(scratch)
 	CMP R(patchesEnd), R(scratch)
 	BLO patch
 	TBL_16B(t, nanSigns, t)
@@ -109,12 +109,12 @@ patch:
 join:
 	ZIP1_16B(u, lows, highs)
 	ZIP2_16B(w, lows, highs)
-	ON(const_stageBF16, words)
+	ON(const_optionBF16, words)
 	ZIP1_8H(t, zero, u)
 	ZIP2_8H(u, zero, u)
 	ZIP1_8H(v, zero, w)
 	ZIP2_8H(w, zero, w)
-	ON(const_stageMultiply, multiply)
+	ON(const_optionMultiply, multiply)
 
 floats:
 	STP_Q(v, w, to, 32)
@@ -132,8 +132,8 @@ nibbles:
 	B loaded
 
 multiply:
-	LSR     R(shift), R(index), R(scratch)
-	ADD     R(scaleCode), R(scratch)
+	MUL     R(step), R(index), R(scratch)
+	ADD     R(scratch)>>5, R(scaleCode), R(scratch)
 	MOVBU   0(R(scratch)), R(scratch)
 	ADD     R(scratch)<<2, R(scaleValues), R(scratch)
 	FMOVS   0(R(scratch)), F(lows)

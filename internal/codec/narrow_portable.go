@@ -29,11 +29,11 @@ func narrowPortable[S half.Float](j *narrowing, dst []byte, src []S, at int) {
 func (j *narrowing) scale(floats []float32, at int) (infinite int) {
 	infinite = -1
 	switch j.scaling {
-	case stageMultiply:
+	case optionMultiply:
 		for i := range floats {
 			floats[i] *= j.factors[(at+i)>>j.blockShift]
 		}
-	case stageDivide:
+	case optionDivide:
 		for i, x := range floats {
 			if infinite < 0 && math.IsInf(float64(x), 0) {
 				infinite = i

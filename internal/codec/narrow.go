@@ -18,7 +18,7 @@ func Narrow[S half.Float](f *Format, dst []byte, src []S, r half.Rounding) int {
 // NarrowScaled is Narrow for float32(x) / scale, to nearest even and
 // saturating. An infinite x counts as outside the domain.
 func NarrowScaled[S half.Float](f *Format, dst []byte, src []S, scale float32) int {
-	return narrow(&narrowing{format: f, rounder: f.Rounder(softfloat.ToNearestEven, true), scaling: stageDivide, divisor: scale}, dst, src)
+	return narrow(&narrowing{format: f, rounder: f.Rounder(softfloat.ToNearestEven, true), scaling: optionDivide, divisor: scale}, dst, src)
 }
 
 // BlocksLen is how many elements to give NarrowBlocks at a time, so that they
@@ -28,7 +28,7 @@ const BlocksLen = 2048
 // NarrowBlocks rounds src[i] × factors[i>>blockShift] to nearest even,
 // saturating. A block is 16 or 32 elements, and src at most a chunk.
 func NarrowBlocks(f *Format, dst []byte, src, factors []float32, blockShift int) {
-	j := narrowing{format: f, rounder: f.Rounder(softfloat.ToNearestEven, true), scaling: stageMultiply, factors: factors, blockShift: blockShift}
+	j := narrowing{format: f, rounder: f.Rounder(softfloat.ToNearestEven, true), scaling: optionMultiply, factors: factors, blockShift: blockShift}
 	j.first = 0 // nothing is reported, so nothing is looked for
 	narrowFloats(&j, dst, src, 0)
 }
@@ -38,7 +38,7 @@ func NarrowBlocks(f *Format, dst []byte, src, factors []float32, blockShift int)
 type narrowing struct {
 	format     *Format
 	rounder    *softfloat.Rounder
-	scaling    stage
+	scaling    option
 	divisor    float32
 	factors    []float32
 	blockShift int
@@ -90,14 +90,15 @@ func isRegular(x float32) bool { return x != 0 && x-x == 0 }
 // narrowFloats takes any type but float64.
 func narrowFloats[S half.Float](j *narrowing, dst []byte, src []S, at int) {
 	// Other divisors make new NaNs, whose sign varies by CPU.
-	if !isa.SIMD() || j.scaling == stageDivide && !isRegular(j.divisor) {
+	if !isa.SIMD() || j.scaling == optionDivide && !isRegular(j.divisor) {
 		narrowPortable(j, dst, src, at)
 		return
 	}
 	f, whole := j.format, isa.Whole(len(src), groupLen)
-	if f.isDirect {
+	packing, isDirect := f.packing()
+	if isDirect {
 		for i, n := range isa.Chunks(whole) {
-			narrowGroups(j, dst[f.Size(i):], src[i:i+n], at+i, f.packing)
+			narrowGroups(j, dst[f.Size(i):], src[i:i+n], at+i, packing)
 		}
 	} else if whole > 0 {
 		codes := new(codeStage).aligned()
@@ -108,8 +109,8 @@ func narrowFloats[S half.Float](j *narrowing, dst []byte, src []S, at int) {
 	}
 	switch last := len(src) - groupLen; {
 	case whole == len(src):
-	case f.isGroupAt(last) && j.scaling != stageMultiply:
-		narrowGroups(j, dst[f.Size(last):], src[last:], at+last, f.packing)
+	case isDirect && f.startsByte(last) && j.scaling != optionMultiply:
+		narrowGroups(j, dst[f.Size(last):], src[last:], at+last, packing)
 	default:
 		var padded [groupLen]S
 		var codes [groupLen]byte
@@ -120,20 +121,20 @@ func narrowFloats[S half.Float](j *narrowing, dst []byte, src []S, at int) {
 }
 
 // narrowGroups runs the kernel, on at most a chunk of whole groups.
-func narrowGroups[S half.Float](j *narrowing, dst []byte, src []S, at int, stages stage) {
+func narrowGroups[S half.Float](j *narrowing, dst []byte, src []S, at int, options option) {
 	if unsafe.Sizeof(src[0]) == 2 {
 		if _, isHalf := any(src).([]half.Half); isHalf {
-			stages |= stageHalf
+			options |= optionHalf
 		} else {
-			stages |= stageBF16
+			options |= optionBF16
 		}
 	}
 	plan := cached(&j.format.narrowPlans[j.rounder.Mode][j.policy()], func() *narrowPlan { return newNarrowPlan(j.rounder) })
 	factors := &j.divisor
-	if j.scaling == stageMultiply {
+	if j.scaling == optionMultiply {
 		factors = &j.factors[at>>j.blockShift]
 	}
-	clean := narrowSIMD(&dst[0], unsafe.Pointer(&src[0]), len(src), plan, plan.stages|j.scaling|stages, factors, j.blockShift)
+	clean := narrowSIMD(&dst[0], unsafe.Pointer(&src[0]), len(src), plan.registers, plan.options|j.scaling|options, factors, j.blockShift)
 
 	// The kernel names only a group, and cannot tell an infinite x from a
 	// quotient that overflowed.

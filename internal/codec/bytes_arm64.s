@@ -2,7 +2,7 @@
 
 #include "go_asm.h"
 #include "textflag.h"
-#include "../../../internal/isa/neon.h"
+#include "../isa/neon.h"
 
 // Kernels from bytes to bytes: byte maps, and packing. kernels_simd.go has the
 // contracts.
@@ -35,9 +35,9 @@
 #define toSign 10
 
 #define SETUP_MAP \
-	LDR_Q(indexMask, map, byteMap_indexMask) \
-	LDR_Q(fromSign, map, byteMap_fromSign)   \
-	LDR_Q(toSign, map, byteMap_toSign)
+	LDR_Q(indexMask, map, mapRegisters_indexMask) \
+	LDR_Q(fromSign, map, mapRegisters_fromSign)   \
+	LDR_Q(toSign, map, mapRegisters_toSign)
 
 #define LOAD_INDEXES \
 	LDP_Q_POST(code0, code1, from, 32) \
@@ -58,8 +58,8 @@
 #define sixtyFour 11
 
 #define LOAD_QUARTER(k) \
-	LDP_Q(16+4*k, 17+4*k, map, byteMap_table+64*k) \
-	LDP_Q(18+4*k, 19+4*k, map, byteMap_table+64*k+32)
+	LDP_Q(16+4*k, 17+4*k, map, mapRegisters_table+64*k) \
+	LDP_Q(18+4*k, 19+4*k, map, mapRegisters_table+64*k+32)
 
 #define NEXT_QUARTER(k) \
 	CMP $(4*k), R(size)                \
@@ -74,7 +74,7 @@ TEXT ·lookUpSIMD(SB), NOSPLIT, $0-32
 	MOVD codes+8(FP), R(from)
 	MOVD n+16(FP), R(left)
 	MOVD m+24(FP), R(map)
-	MOVD byteMap_rows(R(map)), R(size)
+	MOVD mapRegisters_rows(R(map)), R(size)
 	MOVD $64, R(scratch)
 	DUP_16B(sixtyFour, scratch)
 	SETUP_MAP
@@ -100,8 +100,8 @@ store:
 #define addend 13
 
 #define LOAD_LINE \
-	LDR_Q(shift, scratch, piece_shift) \
-	LDR_Q(addend, scratch, piece_add)
+	LDR_Q(shift, scratch, pieceRegisters_shift) \
+	LDR_Q(addend, scratch, pieceRegisters_add)
 
 #define LINE(index, out) \
 	USHL_16B(out, index, shift) \
@@ -117,16 +117,16 @@ TEXT ·piecesSIMD(SB), NOSPLIT, $0-32
 	MOVD codes+8(FP), R(from)
 	MOVD n+16(FP), R(left)
 	MOVD m+24(FP), R(map)
-	MOVD byteMap_count(R(map)), R(last)
-	MOVD $piece__size, R(scratch)
+	MOVD mapRegisters_count(R(map)), R(last)
+	MOVD $pieceRegisters__size, R(scratch)
 	MUL  R(scratch), R(last)
 	ADD  R(map), R(last)
-	ADD  $(byteMap_pieces-piece__size), R(last)
+	ADD  $(mapRegisters_pieces-pieceRegisters__size), R(last)
 	SETUP_MAP
 
 loop:
 	LOAD_INDEXES
-	ADD $byteMap_pieces, R(map), R(scratch)
+	ADD $mapRegisters_pieces, R(map), R(scratch)
 	LOAD_LINE
 	LINE(index0, out0)
 	LINE(index1, out1)
@@ -134,9 +134,9 @@ loop:
 	BEQ store
 
 piece:
-	ADD $piece__size, R(scratch)
+	ADD $pieceRegisters__size, R(scratch)
 	LOAD_LINE
-	LDR_Q(after, scratch, piece_after)
+	LDR_Q(after, scratch, pieceRegisters_after)
 	TAKE_OVER(index0, out0)
 	TAKE_OVER(index1, out1)
 	CMP R(last), R(scratch)

@@ -9,10 +9,11 @@ import (
 
 // A decoder holds a format's values, for scalar code and for the kernels.
 type decoder struct {
-	values  [256]float32 // repeated, so that bits above the width do not count
-	max     float32
-	plan    *widenPlan
-	viaHalf *halfPlan // nil if the format does not suit
+	values    [256]float32 // repeated, so that bits above the width do not count
+	max       float32
+	plan      *widenPlan
+	registers *widenRegisters // of plan
+	viaHalf   *halfPlan       // nil if the format does not suit
 }
 
 // Values returns the value of every byte, taken as a code.
@@ -36,6 +37,7 @@ func (f *Format) decoder(asFactors bool) *decoder {
 		if d.plan = newWidenPlan(f.Format, &d.values); asFactors && f.width == 8 {
 			d.plan = f.decoder(false).plan.withPositiveNaNs(&d.values, d.plan)
 		}
+		d.registers = d.plan.spread()
 		return d
 	})
 }
@@ -46,28 +48,23 @@ func (f *Format) decoder(asFactors bool) *decoder {
 // the rest lack: zero, the subnormals, Inf and NaN. All sums are bytewise.
 type widenPlan struct {
 	low, high wordTable // by the code's low and high nibble
-	indexMask vector    // drops the sign where both signs take the same patches
-	patches   [16]patch
-	nanSigns  vector // by the only patch's index: bits to clear in the high byte of a factor
-	count     int    // of patches
-	stages    stage
+	indexMask uint8     // drops the sign where both signs take the same patches
+	patches   []patch
+	nanSigns  [16]byte // by the only patch's index: bits to clear in the high byte of a factor
+	options   option
 
 	// The words are the values divided by this power of two, which is 1 unless
 	// the format reaches below BF16's range.
 	unit float32
-	_    [16]byte // as in narrowPlan
 }
 
-type wordTable struct{ lowBytes, highBytes vector }
+type wordTable struct{ lowBytes, highBytes [16]byte }
 
-func (t *wordTable) set(i int, w word) {
-	t.lowBytes.set(i, w[0])
-	t.highBytes.set(i, w[1])
-}
+func (t *wordTable) set(i int, w word) { t.lowBytes[i], t.highBytes[i] = w[0], w[1] }
 
 // A patch applies to the codes whose index, (code - first) & indexMask, is below 16.
 type patch struct {
-	first vector
+	first uint8
 	terms wordTable
 }
 
@@ -93,7 +90,7 @@ func newWidenPlan(f *softfloat.Format, values *[256]float32) *widenPlan {
 		words[code] = wordOf(int(math.Float32bits(x) >> 16))
 	}
 	if len(words) <= 16 {
-		p.stages = stageOneTable
+		p.options = optionOneTable
 		for code, w := range words {
 			p.low.set(code, w)
 		}
@@ -126,12 +123,15 @@ func (p *widenPlan) withPositiveNaNs(values *[256]float32, alternative *widenPla
 		if x == x {
 			continue
 		}
-		// A NaN needs no patch where the format's top exponent is float32's.
-		index := (byte(code) - p.patches[0].first[0]) & p.indexMask[0]
-		if p.count != 1 || index >= 16 {
+		if len(p.patches) != 1 {
 			return alternative
 		}
-		q.nanSigns.set(int(index), 0x80)
+		// A NaN needs no patch where the format's top exponent is float32's.
+		index := (byte(code) - p.patches[0].first) & p.indexMask
+		if index >= 16 {
+			return alternative
+		}
+		q.nanSigns[index] = 0x80
 	}
 	return &q
 }
@@ -143,7 +143,7 @@ func (p *widenPlan) cover(remainders []word) {
 		remainders = remainders[:n]
 	}
 	mask := len(remainders) - 1
-	p.indexMask = splat(uint8(mask))
+	p.indexMask = uint8(mask)
 
 	var best []int
 	var bestEnd int
@@ -159,9 +159,9 @@ func (p *widenPlan) cover(remainders []word) {
 			best, bestEnd = firsts, start+len(remainders)
 		}
 	}
-	p.count = len(best)
+	p.patches = make([]patch, len(best))
 	for i, first := range best {
-		p.patches[i].first = splat(uint8(first))
+		p.patches[i].first = uint8(first)
 		for k := range min(16, bestEnd-first) {
 			p.patches[i].terms.set(k, remainders[(first+k)&mask])
 		}

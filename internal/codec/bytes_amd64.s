@@ -2,7 +2,7 @@
 
 #include "go_asm.h"
 #include "textflag.h"
-#include "../../../internal/isa/avx2.h"
+#include "../isa/avx2.h"
 
 // Kernels from bytes to bytes: byte maps, and packing. kernels_simd.go has the
 // contracts.
@@ -28,9 +28,9 @@
 #define zero Y12
 
 #define SETUP_MAP \
-	VMOVDQU byteMap_indexMask(map), indexMask \
-	VMOVDQU byteMap_fromSign(map), fromSign   \
-	VMOVDQU byteMap_toSign(map), toSign       \
+	VMOVDQU mapRegisters_indexMask(map), indexMask \
+	VMOVDQU mapRegisters_fromSign(map), fromSign   \
+	VMOVDQU mapRegisters_toSign(map), toSign       \
 	VPXOR   zero, zero, zero
 
 #define LOAD_INDEXES \
@@ -70,9 +70,9 @@ TEXT ·lookUpSIMD(SB), NOSPLIT, $0-32
 	SETUP_MAP
 	SPLAT(0x10101010, X11, sixteen)
 	SPLAT(0x80808080, X10, topBit)
-	IMUL3Q  $16, byteMap_rows(map), R9
-	LEAQ    byteMap_deltas(map)(R9*1), R9 // the end of the rows
-	LEAQ    (byteMap_deltas+128)(map), BX // and of the first eight
+	IMUL3Q  $16, mapRegisters_rows(map), R9
+	LEAQ    mapRegisters_deltas(map)(R9*1), R9 // the end of the rows
+	LEAQ    (mapRegisters_deltas+128)(map), BX // and of the first eight
 	CMPQ    R9, BX
 	CMOVQCS R9, BX
 	PCALIGN $64
@@ -81,7 +81,7 @@ loop:
 	LOAD_INDEXES
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
-	LEAQ  byteMap_deltas(map), AX
+	LEAQ  mapRegisters_deltas(map), AX
 	ROWS_UNTIL(BX, lowRows)
 	CMPQ  AX, R9
 	JEQ   store
@@ -96,13 +96,13 @@ store:
 
 // keep has cleared the bits that would cross into the next byte.
 #define LINE(index, out) \
-	VPAND   piece_keep(AX), index, out \
-	VPMULLW piece_factor(AX), out, out \
-	VPADDB  piece_add(AX), out, out
+	VPAND   pieceRegisters_keep(AX), index, out \
+	VPMULLW pieceRegisters_factor(AX), out, out \
+	VPADDB  pieceRegisters_add(AX), out, out
 
 #define TAKE_OVER(index, out) \
 	LINE(index, Y4)                      \
-	VPCMPGTB  piece_after(AX), index, Y5 \
+	VPCMPGTB  pieceRegisters_after(AX), index, Y5 \
 	VPBLENDVB Y5, Y4, out, out
 
 TEXT ·piecesSIMD(SB), NOSPLIT, $0-32
@@ -111,20 +111,20 @@ TEXT ·piecesSIMD(SB), NOSPLIT, $0-32
 	MOVQ    n+16(FP), left
 	MOVQ    m+24(FP), map
 	SETUP_MAP
-	IMUL3Q  $piece__size, byteMap_count(map), BX
-	LEAQ    (byteMap_pieces-piece__size)(map)(BX*1), BX // the last piece
+	IMUL3Q  $pieceRegisters__size, mapRegisters_count(map), BX
+	LEAQ    (mapRegisters_pieces-pieceRegisters__size)(map)(BX*1), BX // the last piece
 	PCALIGN $64
 
 loop:
 	LOAD_INDEXES
-	LEAQ byteMap_pieces(map), AX
+	LEAQ mapRegisters_pieces(map), AX
 	LINE(Y0, Y2)
 	LINE(Y1, Y3)
 	CMPQ AX, BX
 	JEQ  store
 
 piece:
-	ADDQ $piece__size, AX
+	ADDQ $pieceRegisters__size, AX
 	TAKE_OVER(Y0, Y2)
 	TAKE_OVER(Y1, Y3)
 	CMPQ AX, BX

@@ -2,7 +2,7 @@
 
 #include "go_asm.h"
 #include "textflag.h"
-#include "../../../internal/isa/avx2.h"
+#include "../isa/avx2.h"
 
 // narrow_plan.go has the idea and kernels_simd.go the contract. A group is four
 // registers of float32s, which packs turn into one of codes.
@@ -63,8 +63,8 @@
 	VPMADDWD  weights, x, x               \
 	VPMADDWD  weights, y, y               \
 	VPACKSSDW y, x, x                     \
-	VPSUBW    narrowPlan_origin(p), x, x \
-	VPSRAW    narrowPlan_shift(p), x, x
+	VPSUBW    narrowRegisters_origin(p), x, x \
+	VPSRAW    narrowRegisters_shift(p), x, x
 
 #define ROUND_ALL \
 	ROUND(a0, r0) \
@@ -89,21 +89,21 @@
 	VPSUBD       out, a, out
 
 #define RESCALE(a, isHigh) \
-	VPCMPGTD  narrowPlan_pivot(p), a, isHigh       \
-	VBLENDVPS isHigh, narrowPlan_highScale(p), t, limit \
+	VPCMPGTD  narrowRegisters_pivot(p), a, isHigh       \
+	VBLENDVPS isHigh, narrowRegisters_highScale(p), t, limit \
 	VMULPS    limit, a, a
 
 // BY_SIGN picks from a pair of vectors in the plan.
 #define BY_SIGN(pair, out) \
 	VMOVDQU   pair(p), out \
-	VPBLENDVB signs, (pair+32)(p), out, out
+	VPBLENDVB signs, (pair+const_vectorLen)(p), out, out
 
 #define NEXT(size) \
 	ADDQ $size, to    \
 	ADDQ $32, index   \
 	CMPQ index, total \
 	JGE  done         \
-	ON(const_stageMultiply, multiply) \
+	ON(const_optionMultiply, multiply) \
 	JMP  loop
 
 SPLAT_VECTOR(zeros, 0)
@@ -130,7 +130,7 @@ TEXT ·narrowSIMD(SB), NOSPLIT, $40-64
 	MOVQ    src+8(FP), from
 	MOVQ    n+16(FP), total
 	MOVQ    plan+24(FP), p
-	MOVL    stages+32(FP), flags
+	MOVL    options+32(FP), flags
 	MOVQ    factors+40(FP), factor
 	MOVQ    blockShift+48(FP), CX
 	MOVL    $(32*4), factorStep
@@ -139,12 +139,12 @@ TEXT ·narrowSIMD(SB), NOSPLIT, $40-64
 	XORL    index, index
 	XORL    careful, careful
 	XORL    outside, outside
-	VMOVDQU narrowPlan_magnitude(p), magnitude
-	VMOVDQU narrowPlan_smallestNormal(p), smallestNormal
-	VMOVDQU narrowPlan_lift(p), lift
-	VMOVDQU narrowPlan_weights(p), weights
+	VMOVDQU narrowRegisters_magnitude(p), magnitude
+	VMOVDQU narrowRegisters_smallestNormal(p), smallestNormal
+	VMOVDQU narrowRegisters_lift(p), lift
+	VMOVDQU narrowRegisters_weights(p), weights
 	SPLAT(INF32, X12, exponent)
-	ON(const_stageMultiply, multiply)
+	ON(const_optionMultiply, multiply)
 	JMP     loop
 
 	// The source of blocks is always float32. They are read twice, so this
@@ -166,7 +166,7 @@ multiply:
 	PCALIGN      $64
 
 loop:
-	ON(const_stageBF16|const_stageHalf, load16)
+	ON(const_optionBF16|const_optionHalf, load16)
 	VMOVUPS (from), a0
 	VMOVUPS 32(from), a1
 	VMOVUPS 64(from), a2
@@ -174,24 +174,24 @@ loop:
 	SUBQ    $-128, from
 
 loaded:
-	ON(const_stageDivide, divide)
+	ON(const_optionDivide, divide)
 
 scaled:
-	ON(const_stageWide, wide)
+	ON(const_optionWide, wide)
 	TAKE_SIGNS(magnitude)
 
 inRange:
-	ON(const_stageTiesAway|const_stageDirected, otherModes)
+	ON(const_optionTiesAway|const_optionDirected, otherModes)
 	ROUND_ALL
 
 nearest:
 	TO_WORDS(r0, r1)
 	TO_WORDS(r2, r3)
-	VMOVDQU narrowPlan_limit(p), limit
+	VMOVDQU narrowRegisters_limit(p), limit
 
 rounded:
 	VPACKUSWB r2, r0, codes
-	ON(const_stageWide|const_stageNoNegativeZero, adjust)
+	ON(const_optionWide|const_optionNoNegativeZero, adjust)
 
 adjusted:
 	VPMINUB limit, codes, codes
@@ -208,16 +208,16 @@ adjusted:
 	JNE       specials
 
 sign:
-	VPOR      narrowPlan_signBit(p), codes, t
+	VPOR      narrowRegisters_signBit(p), codes, t
 	VPBLENDVB signs, t, codes, codes
-	ON(const_stageNibbles|const_stageSixes, packed)
+	ON(const_optionNibbles|const_optionSixes, packed)
 	VMOVDQU   byteOrder<>(SB), t
 	VPERMD    codes, t, codes
 	VMOVDQU   codes, (to)
 	NEXT(32)
 
 packed:
-	ON(const_stageSixes, sixes)
+	ON(const_optionSixes, sixes)
 	VPMADDUBSW   nibbleWeights<>(SB), codes, codes
 	VEXTRACTI128 $1, codes, X9
 	VPACKUSWB    X9, X4, X4
@@ -246,7 +246,7 @@ done:
 
 load16:
 	ADDQ    $64, from
-	ON(const_stageHalf, loadHalf)
+	ON(const_optionHalf, loadHalf)
 	VMOVDQU spreadBF16<>(SB), t
 	WIDEN_BF16(-64(from), a0, t)
 	WIDEN_BF16(-48(from), a1, t)
@@ -271,18 +271,18 @@ divide:
 
 wide:
 	VPXOR signs, signs, signs
-	ON(const_stageUnsigned, rescale)
+	ON(const_optionUnsigned, rescale)
 	TAKE_SIGNS(magnitude)
 
 rescale:
-	VMOVDQU narrowPlan_lowScale(p), t
+	VMOVDQU narrowRegisters_lowScale(p), t
 	RESCALE(a0, r0)
 	RESCALE(a1, r1)
 	RESCALE(a2, r2)
 	RESCALE(a3, r3)
 	TO_BYTES(r0, r1, r2, r3, r0, r2)
-	VPAND   narrowPlan_highCodes(p), r0, limit
-	ON(const_stageTiesAway|const_stageDirected|const_stageNoNegativeZero, keepHighCodes)
+	VPAND   narrowRegisters_highCodes(p), r0, limit
+	ON(const_optionTiesAway|const_optionDirected|const_optionNoNegativeZero, keepHighCodes)
 
 	// The common case goes on here, which saves it two jumps and a spill.
 	ROUND_ALL
@@ -290,7 +290,7 @@ rescale:
 	TO_WORDS(r2, r3)
 	VPACKUSWB r2, r0, codes
 	VPADDUSB  limit, codes, codes
-	VMOVDQU   narrowPlan_limit(p), limit
+	VMOVDQU   narrowRegisters_limit(p), limit
 	JMP       adjusted
 
 keepHighCodes:
@@ -298,7 +298,7 @@ keepHighCodes:
 	JMP     inRange
 
 adjust:
-	ON(const_stageNoNegativeZero, unsignZeros)
+	ON(const_optionNoNegativeZero, unsignZeros)
 
 addHighCodes:
 	VPADDUSB highCodes, codes, codes
@@ -307,11 +307,11 @@ addHighCodes:
 unsignZeros:
 	VPCMPEQB zeros<>(SB), codes, t
 	VPANDN   signs, t, signs
-	ON(const_stageWide, addHighCodes)
+	ON(const_optionWide, addHighCodes)
 	JMP      adjusted
 
 otherModes:
-	ON(const_stageDirected, directed)
+	ON(const_optionDirected, directed)
 	ROUND_TIES_AWAY(a0, r0)
 	ROUND_TIES_AWAY(a1, r1)
 	ROUND_TIES_AWAY(a2, r2)
@@ -330,7 +330,7 @@ directed:
 	VPACKSSWB r1, t, t
 
 	// The step is roundsUp, which is 0 or 1, less 1 if the remainder is below it.
-	BY_SIGN(narrowPlan_roundsUp, r1)
+	BY_SIGN(narrowRegisters_roundsUp, r1)
 	VPCMPGTB   t, r1, t
 	VPADDB     r1, t, t
 	VPUNPCKLBW t, t, r1
@@ -339,7 +339,7 @@ directed:
 	VPSRAW     $8, r3, r3
 	VPADDW     r1, r0, r0
 	VPADDW     r3, r2, r2
-	BY_SIGN(narrowPlan_limit, limit)
+	BY_SIGN(narrowRegisters_limit, limit)
 	JMP        rounded
 
 #define isNaN r1
@@ -348,7 +348,7 @@ directed:
 
 specials:
 	VPXOR isOutside, isOutside, isOutside
-	ON(const_stageUnsigned, negatives)
+	ON(const_optionUnsigned, negatives)
 
 classify:
 	// Beyond the largest finite float32, Inf lies one step and NaNs further.
@@ -360,14 +360,14 @@ classify:
 	TO_BYTES(a0, a1, a2, a3, a0, a2)
 	VPCMPEQB  ones8<>(SB), a0, isInf
 	VPCMPGTB  ones8<>(SB), a0, isNaN
-	VPBLENDVB isInf, narrowPlan_infCode(p), codes, codes
-	VPBLENDVB isOutside, narrowPlan_negativeCode(p), codes, codes
-	VPBLENDVB isNaN, narrowPlan_nanCode(p), codes, codes
-	VPAND     narrowPlan_lacksNaN(p), isNaN, t
+	VPBLENDVB isInf, narrowRegisters_infCode(p), codes, codes
+	VPBLENDVB isOutside, narrowRegisters_negativeCode(p), codes, codes
+	VPBLENDVB isNaN, narrowRegisters_nanCode(p), codes, codes
+	VPAND     narrowRegisters_lacksNaN(p), isNaN, t
 	VPANDN    signs, t, signs
 	VPANDN    isOutside, isNaN, isOutside
 	VPOR      t, isOutside, isOutside
-	ON(const_stageDivide, reportInf)
+	ON(const_optionDivide, reportInf)
 
 report:
 	TESTL     outside, outside

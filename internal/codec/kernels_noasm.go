@@ -4,15 +4,13 @@ package codec
 
 import "unsafe"
 
-// isa.SIMD is false in this build, so the first three are never called.
+// isa.SIMD is false in this build, so the first two are never called.
 
-func narrowSIMD(*byte, unsafe.Pointer, int, *narrowPlan, stage, *float32, int) int { return 0 }
+func narrowSIMD(*byte, unsafe.Pointer, int, *narrowRegisters, option, *float32, int) int { return 0 }
 
-func widenSIMD(unsafe.Pointer, *byte, int, *widenPlan, stage, *[256]float32, *byte, int, float32) float32 {
+func widenSIMD(unsafe.Pointer, *byte, int, *widenRegisters, option, *[256]float32, *byte, int, float32) float32 {
 	return 0
 }
-
-func vectorPieces(int) int { return 0 }
 
 func (*byteMap) applyVectors(_, _ []byte, _ bool) (done int) { return 0 }
 
@@ -21,5 +19,3 @@ func lookUpNibbleVectors(_, _ []byte, _ *[256]byte) (done int) { return 0 }
 func packVectors(_, _ []byte, _ int) (done int) { return 0 }
 
 func unpackVectors(_, _ []byte, _ int) (done int) { return 0 }
-
-const kernelsPackSixes = false

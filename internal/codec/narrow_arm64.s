@@ -2,7 +2,7 @@
 
 #include "go_asm.h"
 #include "textflag.h"
-#include "../../../internal/isa/neon.h"
+#include "../isa/neon.h"
 
 // narrow_plan.go has the idea and kernels_simd.go the contract. A step is half a
 // group: four registers of float32s, which become one of codes.
@@ -99,7 +99,7 @@
 // BY_SIGN picks from a pair of vectors in the plan.
 #define BY_SIGN(pair, out) \
 	LDR_Q(out, p, pair)  \
-	LDR_Q(t, p, pair+32) \
+	LDR_Q(t, p, pair+const_vectorLen) \
 	BIT_16B(out, t, signs)
 
 // REPLACE sets the codes that a mask selects to one from the plan.
@@ -124,7 +124,7 @@ TEXT ·narrowSIMD(SB), NOSPLIT, $0-64
 	MOVD  src+8(FP), R(from)
 	MOVD  n+16(FP), R(total)
 	MOVD  plan+24(FP), R(p)
-	MOVWU stages+32(FP), R(flags)
+	MOVWU options+32(FP), R(flags)
 	MOVD  factors+40(FP), R(factor)
 	MOVD  blockShift+48(FP), R(shift)
 	MOVD  ZR, R(index)
@@ -133,24 +133,24 @@ TEXT ·narrowSIMD(SB), NOSPLIT, $0-64
 	DUP_4S(exponent, specialFrom)
 	SPLAT32(1, ones32)
 	SPLAT32(0x01010101, ones8)
-	LDR_Q(magnitude, p, narrowPlan_magnitude)
-	LDR_Q(smallestNormal, p, narrowPlan_smallestNormal)
-	LDR_Q(lift, p, narrowPlan_lift)
-	LDR_Q(origin, p, narrowPlan_origin)
-	LDR_Q(positiveLimit, p, narrowPlan_limit)
-	LDR_Q(signBit, p, narrowPlan_signBit)
-	MOVBU narrowPlan_shift(R(p)), R(scratch)
+	LDR_Q(magnitude, p, narrowRegisters_magnitude)
+	LDR_Q(smallestNormal, p, narrowRegisters_smallestNormal)
+	LDR_Q(lift, p, narrowRegisters_lift)
+	LDR_Q(origin, p, narrowRegisters_origin)
+	LDR_Q(positiveLimit, p, narrowRegisters_limit)
+	LDR_Q(signBit, p, narrowRegisters_signBit)
+	MOVBU narrowRegisters_shift(R(p)), R(scratch)
 	NEG   R(scratch), R(scratch)
 	DUP_8H(toCodes, scratch)
 	MOVI_2D(highCodes)
 
 loop:
-	ON(const_stageBF16|const_stageHalf, load16)
+	ON(const_optionBF16|const_optionHalf, load16)
 	LDP_Q(a2, a3, from, 32)
 	LDP_Q_POST(a0, a1, from, 64)
 
 loaded:
-	ON(const_stageMultiply|const_stageDivide, scale)
+	ON(const_optionMultiply|const_optionDivide, scale)
 
 scaled:
 	UZP2_8H(signs, a0, a1)
@@ -158,10 +158,10 @@ scaled:
 	UZP2_16B(signs, signs, t)
 	CMLT_16B_ZERO(signs, signs)
 	EACH(AND_16B, magnitude)
-	ON(const_stageWide, wide)
+	ON(const_optionWide, wide)
 
 inRange:
-	ON(const_stageTiesAway|const_stageDirected, otherModes)
+	ON(const_optionTiesAway|const_optionDirected, otherModes)
 	ROUND_ALL
 
 nearest:
@@ -174,7 +174,7 @@ rounded:
 	SQXTUN2_16B(codes, r2)
 	UQADD_16B(codes, codes, highCodes)
 	UMIN_16B(codes, codes, limit)
-	ON(const_stageNoNegativeZero, unsignZeros)
+	ON(const_optionNoNegativeZero, unsignZeros)
 
 adjusted:
 	// Inf, NaN, and a sign that magnitude has kept all count as special.
@@ -189,7 +189,7 @@ adjusted:
 sign:
 	AND_16B(signs, signs, signBit)
 	ORR_16B(codes, codes, signs)
-	ON(const_stageNibbles, nibbles)
+	ON(const_optionNibbles, nibbles)
 	STR_Q_POST(codes, to, 16)
 	NEXT
 
@@ -206,7 +206,7 @@ done:
 
 load16:
 	LDP_Q_POST(a1, a3, from, 32)
-	ON(const_stageHalf, loadHalf)
+	ON(const_optionHalf, loadHalf)
 	SHLL_4S(a0, a1)
 	SHLL2_4S(a1, a1)
 	SHLL_4S(a2, a3)
@@ -221,7 +221,7 @@ loadHalf:
 	B loaded
 
 scale:
-	ON(const_stageDivide, divide)
+	ON(const_optionDivide, divide)
 	LSR R(shift), R(index), R(scratch)
 	ADD R(scratch)<<2, R(factor), R(scratch)
 	LD1R_4S(t, scratch)
@@ -234,9 +234,9 @@ divide:
 	B scaled
 
 wide:
-	LDR_Q(limit, p, narrowPlan_pivot)
-	LDR_Q(t, p, narrowPlan_lowScale)
-	LDR_Q(u, p, narrowPlan_highScale)
+	LDR_Q(limit, p, narrowRegisters_pivot)
+	LDR_Q(t, p, narrowRegisters_lowScale)
+	LDR_Q(u, p, narrowRegisters_highScale)
 	RESCALE(a0, r0)
 	RESCALE(a1, r1)
 	RESCALE(a2, r2)
@@ -244,7 +244,7 @@ wide:
 	UZP1_8H(r0, r0, r1)
 	UZP1_8H(r2, r2, r3)
 	UZP1_16B(r0, r0, r2)
-	LDR_Q(highCodes, p, narrowPlan_highCodes)
+	LDR_Q(highCodes, p, narrowRegisters_highCodes)
 	AND_16B(highCodes, highCodes, r0)
 	B inRange
 
@@ -254,7 +254,7 @@ unsignZeros:
 	B adjusted
 
 otherModes:
-	ON(const_stageDirected, directed)
+	ON(const_optionDirected, directed)
 	ROUND_TIES_AWAY(a0, r0)
 	ROUND_TIES_AWAY(a1, r1)
 	ROUND_TIES_AWAY(a2, r2)
@@ -272,13 +272,13 @@ directed:
 	TO_WORDS(r2, r3)
 
 	// The step is the remainder clamped to [0, 1] going up, and [-1, 0] going down.
-	BY_SIGN(narrowPlan_roundsUp, r1)
+	BY_SIGN(narrowRegisters_roundsUp, r1)
 	SMIN_16B(u, u, r1)
 	SUB_16B(r1, r1, ones8)
 	SMAX_16B(u, u, r1)
 	SADDW_8H(r0, r0, u)
 	SADDW2_8H(r2, r2, u)
-	BY_SIGN(narrowPlan_limit, limit)
+	BY_SIGN(narrowRegisters_limit, limit)
 	B rounded
 
 #define isNaN r1
@@ -289,7 +289,7 @@ specials:
 	// Every later step comes here too, so that no data can make the branch miss twice.
 	MOVD ZR, R(specialFrom)
 	MOVI_2D(isOutside)
-	ON(const_stageUnsigned, negatives)
+	ON(const_optionUnsigned, negatives)
 
 classify:
 	// Beyond the largest finite float32, Inf lies one step and NaNs further.
@@ -298,14 +298,14 @@ classify:
 	TO_BYTES(a0, a1, a2, a3, a0, a2)
 	CMEQ_16B(isInf, a0, ones8)
 	CMGT_16B(isNaN, a0, ones8)
-	REPLACE(isInf, narrowPlan_infCode)
-	REPLACE(isOutside, narrowPlan_negativeCode)
-	REPLACE(isNaN, narrowPlan_nanCode)
-	LDR_Q(t, p, narrowPlan_lacksNaN)
+	REPLACE(isInf, narrowRegisters_infCode)
+	REPLACE(isOutside, narrowRegisters_negativeCode)
+	REPLACE(isNaN, narrowRegisters_nanCode)
+	LDR_Q(t, p, narrowRegisters_lacksNaN)
 	AND_16B(t, t, isNaN)
 	BIC_16B(signs, signs, t)
 	BIT_16B(isOutside, t, isNaN)
-	ON(const_stageDivide, reportInf)
+	ON(const_optionDivide, reportInf)
 
 report:
 	CMP   R(total), R(cleanUntil)

@@ -69,7 +69,7 @@ func TestPieceCountsOfExactWidenings(t *testing.T) {
 				exact = exact && (x == y && math.Signbit(x) == math.Signbit(y) || x != x && y != y)
 			}
 			if exact {
-				got[fromName+" to "+toName] = c.codes.count
+				got[fromName+" to "+toName] = len(c.codes.pieces)
 			}
 		}
 	}

@@ -8,8 +8,7 @@ import (
 	"github.com/half/half/internal/isa"
 )
 
-// An architecture supplies the kernels declared in this file, vectorPieces, and
-// kernelsPackSixes, which says whether they have stageSixes.
+// An architecture supplies the kernels declared in this file.
 // Each kernel takes a positive n, of at most a chunk, at any alignment.
 
 // narrowSIMD rounds whole groups by a narrowPlan. factors is the divisor, or one
@@ -17,31 +16,31 @@ import (
 // the domain, or has an infinite quotient; clean is n if none at all is.
 //
 //go:noescape
-func narrowSIMD(dst *byte, src unsafe.Pointer, n int, plan *narrowPlan, stages stage, factors *float32, blockShift int) (clean int)
+func narrowSIMD(dst *byte, src unsafe.Pointer, n int, plan *narrowRegisters, options option, factors *float32, blockShift int) (clean int)
 
-// widenSIMD widens whole groups by a widenPlan. With stageMultiply it multiplies
-// element i by values[scaleCodes[i>>blockShift]] × factor, and returns the largest
-// magnitude of those multipliers, NaNs aside.
+// widenSIMD widens whole groups by a widenPlan. With optionMultiply it multiplies
+// element i by values[scaleCodes[i×perGroup/groupLen]] × factor, and returns the
+// largest magnitude of those multipliers, NaNs aside.
 //
 //go:noescape
-func widenSIMD(dst unsafe.Pointer, src *byte, n int, plan *widenPlan, stages stage, values *[256]float32, scaleCodes *byte, blockShift int, factor float32) (largest float32)
+func widenSIMD(dst unsafe.Pointer, src *byte, n int, plan *widenRegisters, options option, values *[256]float32, scaleCodes *byte, perGroup int, factor float32) (largest float32)
 
 // mapStep divides n in the kernels for byte maps and for nibbles.
 const mapStep = 64
 
 //go:noescape
-func lookUpSIMD(dst, codes *byte, n int, m *byteMap)
+func lookUpSIMD(dst, codes *byte, n int, m *mapRegisters)
 
 //go:noescape
-func piecesSIMD(dst, codes *byte, n int, m *byteMap)
+func piecesSIMD(dst, codes *byte, n int, m *mapRegisters)
 
 func (m *byteMap) applyVectors(dst, codes []byte, byPieces bool) (done int) {
 	switch done = isa.Whole(len(codes), mapStep); {
 	case done == 0:
 	case byPieces:
-		piecesSIMD(&dst[0], &codes[0], done, m)
+		piecesSIMD(&dst[0], &codes[0], done, m.registers)
 	default:
-		lookUpSIMD(&dst[0], &codes[0], done, m)
+		lookUpSIMD(&dst[0], &codes[0], done, m.registers)
 	}
 	return done
 }

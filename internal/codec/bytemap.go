@@ -1,5 +1,7 @@
 package codec
 
+import "github.com/half/half/internal/isa"
+
 // A byteMap is a function from codes to bytes, ready to run on slices as a
 // table or, where it is a few straight lines, as pieces.
 //
@@ -8,41 +10,31 @@ package codec
 type byteMap struct {
 	table [256]byte // the function itself
 
-	// The table in rows of 16, each XORed with the one before, afresh from row
-	// 8. AVX2 XORs together every row of a code's half up to its own.
-	deltas [256]byte
+	pieces []piece
 
-	pieces [mostPieces]piece
+	indexMask, fromSign, toSign uint8
+	rows                        int // of 16 entries, that indexMask can reach
 
-	indexMask, fromSign, toSign vector
-	rows                        int // of the table that indexMask can reach
-	count                       int // of pieces; those beyond mostPieces are not kept
+	registers *mapRegisters
 }
 
+// mostPieces is how many the kernels can run.
 const mostPieces = 8
 
-// A piece maps each index above after, until another takes over, to
-// (index & keep) × 2^shift + add, modulo 256.
-type piece struct {
-	after, keep, add vector
-	factor           vector // 2^shift, in lanes of 16 bits
-	shift            vector
-}
+// A piece maps each index from start, until another takes over, to
+// index × 2^shift + add, modulo 256.
+type piece struct{ start, shift, add uint8 }
 
 func newByteMap(table []byte) *byteMap {
 	m := &byteMap{}
 	copy(m.table[:], table)
-	for i, b := range table {
-		if m.deltas[i] = b; i%128 >= 16 {
-			m.deltas[i] ^= table[i-16]
-		}
-	}
 	if n := len(table) / 2; isMirrored(table) {
-		m.fromSign, m.toSign = splat(uint8(n)), splat(table[0]^table[n])
+		m.fromSign, m.toSign = uint8(n), table[0]^table[n]
 		table = table[:n]
 	}
-	m.indexMask, m.rows = splat(uint8(len(table)-1)), (len(table)+15)/16
+	m.indexMask, m.rows = uint8(len(table)-1), (len(table)+15)/16
 	m.fit(table)
+	m.registers = m.spread()
 	return m
 }
 
@@ -60,7 +52,7 @@ func isMirrored(table []byte) bool {
 // fit cuts the table into the fewest pieces. Any part of a piece is a piece, so
 // it is best to make each as long as it can be.
 func (m *byteMap) fit(table []byte) {
-	for start := 0; start < len(table); m.count++ {
+	for start := 0; start < len(table); {
 		var end, shift int
 		for s := range 9 { // a shift of 8 makes a constant
 			e := start + 1
@@ -71,22 +63,20 @@ func (m *byteMap) fit(table []byte) {
 				end, shift = e, s
 			}
 		}
-		if m.count < len(m.pieces) {
-			m.pieces[m.count] = piece{
-				after: splat(uint8(start - 1)), keep: splat(uint8(0xff >> shift)), add: splat(table[start] - byte(start)<<shift),
-				factor: splat(uint16(1 << shift)), shift: splat(uint8(shift)),
-			}
-		}
+		m.pieces = append(m.pieces, piece{uint8(start), uint8(shift), table[start] - byte(start)<<shift})
 		start = end
 	}
 }
 
 // hasPieces reports whether the pieces can run. They compare indexes as signed bytes.
-func (m *byteMap) hasPieces() bool { return m.count <= len(m.pieces) && m.rows <= 128/16 }
+func (m *byteMap) hasPieces() bool { return len(m.pieces) <= mostPieces && m.rows <= 128/16 }
 
 // prefersPieces applies the cut-off that BenchmarkByteMap measures. In portable
 // Go the table beats even one piece, run on eight codes in a word.
-func (m *byteMap) prefersPieces() bool { return m.hasPieces() && m.count <= vectorPieces(m.rows) }
+func (m *byteMap) prefersPieces() bool {
+	l, count := &levels[isa.Current], len(m.pieces)
+	return m.hasPieces() && count <= l.mostPieces && (count-1)*l.rowsPerPiece < m.rows
+}
 
 // apply maps at most a chunk of codes, in place or not.
 func (m *byteMap) apply(dst, codes []byte, byPieces bool) {

@@ -1,0 +1,60 @@
+package codec
+
+import (
+	"unsafe"
+
+	"github.com/half/half/internal/isa"
+)
+
+// levels has what differs between the kernels of one level and another's.
+var levels = [isa.Levels]struct {
+	packsSixes bool // they have optionSixes
+	hasByHalf  bool // they have the route byHalf
+
+	// A piece of a byteMap costs as much as so many rows of its table, up to so
+	// many pieces. NEON's figures are by llvm-mca's Neoverse models.
+	rowsPerPiece, mostPieces int
+}{
+	isa.Generic: {rowsPerPiece: 1},
+	isa.NEON:    {rowsPerPiece: 4, mostPieces: mostPieces},
+	isa.AVX2:    {packsSixes: true, hasByHalf: true, rowsPerPiece: 1, mostPieces: 6},
+	isa.AVX512:  {packsSixes: true, hasByHalf: true, rowsPerPiece: 1, mostPieces: 6},
+}
+
+const (
+	// groupLen is the number of elements that the kernels take at a step.
+	groupLen = 32
+
+	// The lengths of stack buffers: long enough to hide the calls, and short
+	// enough to clear in 20 ns.
+	floatStageLen = 512
+	codeStageLen  = 2048
+)
+
+// A codeStage is room for codeStageLen codes on the stack, which Go aligns to
+// only 8 bytes. Every other vector would straddle two cache lines.
+type codeStage [codeStageLen + vectorLen]byte
+
+func (s *codeStage) aligned() []byte {
+	return s[-uintptr(unsafe.Pointer(s))%vectorLen:][:codeStageLen]
+}
+
+// An option is a step that a kernel may take. Branching on these flags inside
+// a loop costs next to nothing, since they never change.
+type option uint32
+
+const (
+	optionNibbles        option = 1 << iota // codes are two a byte, not one
+	optionSixes                             // codes are four in three bytes
+	optionBF16                              // the floats are BF16s
+	optionHalf                              // the floats are Halfs
+	optionMultiply                          // by a factor for each block
+	optionDivide                            // by one scale
+	optionWide                              // the format reaches an end of float32's range
+	optionTiesAway                          // rounding is to nearest, ties away
+	optionDirected                          // rounding is not to nearest
+	optionNoNegativeZero                    // a code of zero takes no sign
+	optionUnsigned                          // values below zero are outside the domain
+	optionOneTable                          // there are at most 16 codes
+	optionStream                            // dst is aligned to 32 bytes, and bypasses the cache
+)
