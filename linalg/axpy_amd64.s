@@ -25,22 +25,18 @@
 	MOVQ    k+32(FP), AX             \
 	VMOVDQU spreadBF16<>(SB), control
 
-#define ADD_ROW(WIDEN, address, by, sum) \
-	WIDEN(address, Y12, control) \
-	VFMADD231PS Y12, by, sum
+// These load the sums at address, and add to them the group that is offset bytes on from w.
 
-#define ONE_ROW(WIDEN, offset, sum) ADD_ROW(WIDEN, offset(w), Y8, sum)
+#define ONE_ROW(WIDEN, offset, address, sum) \
+	VMOVUPS address, sum \
+	WIDEN(offset(w), Y12, control); VFMADD231PS Y12, Y8, sum
 
-#define FOUR_ROWS(WIDEN, offset, sum) \
-	ADD_ROW(WIDEN, offset(w), Y8, sum)              \
-	ADD_ROW(WIDEN, offset(w)(rowPitch*1), Y9, sum)  \
-	ADD_ROW(WIDEN, offset(w)(rowPitch*2), Y10, sum) \
-	ADD_ROW(WIDEN, offset(w)(rowPitch3*1), Y11, sum)
-
-#define GROUP(ROWS, WIDEN, size, group, sum) \
-	VMOVUPS (32*group)(out), sum     \
-	ROWS(WIDEN, (8*size*group), sum) \
-	VMOVUPS sum, (32*group)(out)
+#define FOUR_ROWS(WIDEN, offset, address, sum) \
+	VMOVUPS address, sum                                                  \
+	WIDEN(offset(w), Y12, control); VFMADD231PS Y12, Y8, sum              \
+	WIDEN(offset(w)(rowPitch*1), Y12, control); VFMADD231PS Y12, Y9, sum  \
+	WIDEN(offset(w)(rowPitch*2), Y12, control); VFMADD231PS Y12, Y10, sum \
+	WIDEN(offset(w)(rowPitch3*1), Y12, control); VFMADD231PS Y12, Y11, sum
 
 #define NO_FETCH(offset)
 
@@ -53,36 +49,35 @@
 // SWEEP goes along the rows once. The last group is computed first and stored
 // last, so it may overlap the one before it.
 #define SWEEP(ROWS, FETCH, WIDEN, size, LINES) \
-	LEAQ    (-8*size)(firstRow)(length*size), w \
-	VMOVUPS -32(firstSum)(length*4), last       \
-	ROWS(WIDEN, 0, last)                        \
-	MOVQ    firstRow, w                         \
-	MOVQ    firstSum, out                       \
-	MOVQ    length, left                        \
-	SUBQ    $32, left                           \
-	JLT     groups                              \
-	PCALIGN $32                                 \
-block:                                          \
-	LINES(FETCH)                                \
-	GROUP(ROWS, WIDEN, size, 0, Y0)             \
-	GROUP(ROWS, WIDEN, size, 1, Y1)             \
-	GROUP(ROWS, WIDEN, size, 2, Y2)             \
-	GROUP(ROWS, WIDEN, size, 3, Y3)             \
-	ADDQ    $(32*size), w                       \
-	ADDQ    $(32*size), ahead                   \
-	SUBQ    $-128, out                          \
-	SUBQ    $32, left                           \
-	JGE     block                               \
-groups:                                         \
-	ADDQ    $(32-8), left                       \
-	JLE     swept                               \
-group:                                          \
-	GROUP(ROWS, WIDEN, size, 0, Y0)             \
-	ADDQ    $(8*size), w                        \
-	ADDQ    $32, out                            \
-	SUBQ    $8, left                            \
-	JGT     group                               \
-swept:                                          \
+	LEAQ    (-8*size)(firstRow)(length*size), w              \
+	ROWS(WIDEN, 0, -32(firstSum)(length*4), last)            \
+	MOVQ    firstRow, w                                      \
+	MOVQ    firstSum, out                                    \
+	MOVQ    length, left                                     \
+	SUBQ    $32, left                                        \
+	JLT     groups                                           \
+	PCALIGN $32                                              \
+block:                                                       \
+	LINES(FETCH)                                             \
+	ROWS(WIDEN, (0*size), 0(out), Y0); VMOVUPS Y0, 0(out)    \
+	ROWS(WIDEN, (8*size), 32(out), Y1); VMOVUPS Y1, 32(out)  \
+	ROWS(WIDEN, (16*size), 64(out), Y2); VMOVUPS Y2, 64(out) \
+	ROWS(WIDEN, (24*size), 96(out), Y3); VMOVUPS Y3, 96(out) \
+	ADDQ    $(32*size), w                                    \
+	ADDQ    $(32*size), ahead                                \
+	SUBQ    $-128, out                                       \
+	SUBQ    $32, left                                        \
+	JGE     block                                            \
+groups:                                                      \
+	ADDQ    $(32-8), left                                    \
+	JLE     swept                                            \
+group:                                                       \
+	ROWS(WIDEN, (0*size), 0(out), Y0); VMOVUPS Y0, 0(out)    \
+	ADDQ    $(8*size), w                                     \
+	ADDQ    $32, out                                         \
+	SUBQ    $8, left                                         \
+	JGT     group                                            \
+swept:                                                       \
 	VMOVUPS last, -32(firstSum)(length*4)
 
 #define AXPY(WIDEN, size, LINES) \
@@ -93,7 +88,16 @@ swept:                                          \
 
 TEXT ·axpySIMD(SB), NOSPLIT, $0-40
 	ARGUMENTS
-	EACH_KIND(AXPY, AX, axpyHalf<>, axpyBF16<>, axpyFloat32<>)
+	BY_KIND(AX, axpyHalf<>, axpyBF16<>, axpyFloat32<>)
+
+TEXT axpyHalf<>(SB), NOSPLIT, $0
+	AXPY(WIDEN_HALF, 2, ONE_LINE)
+
+TEXT axpyBF16<>(SB), NOSPLIT, $0
+	AXPY(WIDEN_BF16, 2, ONE_LINE)
+
+TEXT axpyFloat32<>(SB), NOSPLIT, $0
+	AXPY(WIDEN_FLOAT32, 4, TWO_LINES)
 
 // Four rows share each load and store of the sums, and prefetch the next four.
 #define ADD_ROWS(WIDEN, size, LINES) \
@@ -116,7 +120,16 @@ TEXT ·addRowsSIMD(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), rowPitch
 	MOVQ rounds+48(FP), roundsLeft
 	LEAQ (rowPitch)(rowPitch*2), rowPitch3
-	EACH_KIND(ADD_ROWS, AX, addRowsHalf<>, addRowsBF16<>, addRowsFloat32<>)
+	BY_KIND(AX, addRowsHalf<>, addRowsBF16<>, addRowsFloat32<>)
+
+TEXT addRowsHalf<>(SB), NOSPLIT, $0
+	ADD_ROWS(WIDEN_HALF, 2, ONE_LINE)
+
+TEXT addRowsBF16<>(SB), NOSPLIT, $0
+	ADD_ROWS(WIDEN_BF16, 2, ONE_LINE)
+
+TEXT addRowsFloat32<>(SB), NOSPLIT, $0
+	ADD_ROWS(WIDEN_FLOAT32, 4, TWO_LINES)
 
 TEXT ·scaleSIMD(SB), NOSPLIT, $0-20
 	MOVQ         y+0(FP), out

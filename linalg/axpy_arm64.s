@@ -24,10 +24,13 @@
 	ADD_ROW(0, a, b)
 
 #define FOUR_ROWS(READ, a, b) \
-	READ_ROWS(READ, KEEP) \
-	ADD_ROW(0, a, b)      \
-	ADD_ROW(1, a, b)      \
-	ADD_ROW(2, a, b)      \
+	READ(row0, 16, 20) \
+	READ(row1, 17, 21) \
+	READ(row2, 18, 22) \
+	READ(row3, 19, 23) \
+	ADD_ROW(0, a, b)   \
+	ADD_ROW(1, a, b)   \
+	ADD_ROW(2, a, b)   \
 	ADD_ROW(3, a, b)
 
 // SWEEP goes along the rows once. The last group is computed first and stored
@@ -58,7 +61,16 @@ swept:                                        \
 
 TEXT ·axpySIMD(SB), NOSPLIT, $0-40
 	ARGUMENTS
-	EACH_KIND(AXPY, scratch, axpyHalf<>, axpyBF16<>, axpyFloat32<>)
+	BY_KIND(scratch, axpyHalf<>, axpyBF16<>, axpyFloat32<>)
+
+TEXT axpyHalf<>(SB), NOSPLIT, $0
+	AXPY(READ_HALF, 1)
+
+TEXT axpyBF16<>(SB), NOSPLIT, $0
+	AXPY(READ_BF16, 1)
+
+TEXT axpyFloat32<>(SB), NOSPLIT, $0
+	AXPY(READ_FLOAT32, 2)
 
 // Four rows share each load and store of the sums.
 #define ADD_ROWS(READ, shift) \
@@ -71,7 +83,16 @@ TEXT ·addRowsSIMD(SB), NOSPLIT, $0-56
 	ARGUMENTS
 	MOVD pitch+40(FP), R(rowPitch)
 	MOVD rounds+48(FP), R(roundsLeft)
-	EACH_KIND(ADD_ROWS, scratch, addRowsHalf<>, addRowsBF16<>, addRowsFloat32<>)
+	BY_KIND(scratch, addRowsHalf<>, addRowsBF16<>, addRowsFloat32<>)
+
+TEXT addRowsHalf<>(SB), NOSPLIT, $0
+	ADD_ROWS(READ_HALF, 1)
+
+TEXT addRowsBF16<>(SB), NOSPLIT, $0
+	ADD_ROWS(READ_BF16, 1)
+
+TEXT addRowsFloat32<>(SB), NOSPLIT, $0
+	ADD_ROWS(READ_FLOAT32, 2)
 
 TEXT ·scaleSIMD(SB), NOSPLIT, $0-20
 	MOVD  y+0(FP), R(out)

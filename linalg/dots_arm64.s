@@ -14,18 +14,16 @@
 #define inPitch 17
 
 #define ARGUMENTS \
-	MOVD sums+0(FP), R(firstSum)      \
-	MOVD input+8(FP), R(firstInput)   \
-	MOVD weights+16(FP), R(firstRow)  \
-	MOVD n+24(FP), R(length)          \
-	MOVD k+32(FP), R(scratch)         \
-	MOVD pitch+40(FP), R(rowPitch)    \
+	MOVD sums+0(FP), R(firstSum)     \
+	MOVD input+8(FP), R(firstInput)  \
+	MOVD weights+16(FP), R(firstRow) \
+	MOVD n+24(FP), R(length)         \
+	MOVD k+32(FP), R(scratch)        \
+	MOVD pitch+40(FP), R(rowPitch)   \
 	MOVD rounds+48(FP), R(roundsLeft)
 
-// INPUT adds the products of a group's halves to four sums from low, and from high.
-#define INPUT(FILTER, p, low, high) \
-	READ_FLOAT32(p, 24, 25) \
-	FILTER(24, 25)          \
+// ADD_INPUT adds the products of a group's halves to four sums from low, and from high.
+#define ADD_INPUT(low, high) \
 	FMLA_4S(low, 16, 24)    \
 	FMLA_4S(low+1, 17, 24)  \
 	FMLA_4S(low+2, 18, 24)  \
@@ -60,7 +58,7 @@ swept:
 	ADD R(inPitch), R(in1), R(in2) \
 	ADD R(inPitch), R(in2), R(in3)
 
-#define ONE_INPUT(FILTER) INPUT(FILTER, in0, 0, 4)
+#define ONE_INPUT(FILTER) READ_FLOAT32(in0, 24, 25); FILTER(24, 25); ADD_INPUT(0, 4)
 
 #define DOT_ROWS(READ, shift) \
 round:                            \
@@ -77,13 +75,22 @@ round:                            \
 
 TEXT ·dotRowsSIMD(SB), NOSPLIT, $0-56
 	ARGUMENTS
-	EACH_KIND(DOT_ROWS, scratch, dotRowsHalf<>, dotRowsBF16<>, dotRowsFloat32<>)
+	BY_KIND(scratch, dotRowsHalf<>, dotRowsBF16<>, dotRowsFloat32<>)
+
+TEXT dotRowsHalf<>(SB), NOSPLIT, $0
+	DOT_ROWS(READ_HALF, 1)
+
+TEXT dotRowsBF16<>(SB), NOSPLIT, $0
+	DOT_ROWS(READ_BF16, 1)
+
+TEXT dotRowsFloat32<>(SB), NOSPLIT, $0
+	DOT_ROWS(READ_FLOAT32, 2)
 
 #define FOUR_INPUTS(FILTER) \
-	INPUT(FILTER, in0, 0, 0) \
-	INPUT(FILTER, in1, 4, 4) \
-	INPUT(FILTER, in2, 8, 8) \
-	INPUT(FILTER, in3, 12, 12)
+	READ_FLOAT32(in0, 24, 25); FILTER(24, 25); ADD_INPUT(0, 0) \
+	READ_FLOAT32(in1, 24, 25); FILTER(24, 25); ADD_INPUT(4, 4) \
+	READ_FLOAT32(in2, 24, 25); FILTER(24, 25); ADD_INPUT(8, 8) \
+	READ_FLOAT32(in3, 24, 25); FILTER(24, 25); ADD_INPUT(12, 12)
 
 #define STORE4(v) \
 	SUM_LANES(v, v+1, v+2, v+3) \
@@ -106,4 +113,13 @@ TEXT ·dotBlockSIMD(SB), NOSPLIT, $0-72
 	ARGUMENTS
 	MOVD sumsPitch+56(FP), R(outPitch)
 	MOVD inputPitch+64(FP), R(inPitch)
-	EACH_KIND(DOT_BLOCK, scratch, dotBlockHalf<>, dotBlockBF16<>, dotBlockFloat32<>)
+	BY_KIND(scratch, dotBlockHalf<>, dotBlockBF16<>, dotBlockFloat32<>)
+
+TEXT dotBlockHalf<>(SB), NOSPLIT, $0
+	DOT_BLOCK(READ_HALF, 1)
+
+TEXT dotBlockBF16<>(SB), NOSPLIT, $0
+	DOT_BLOCK(READ_BF16, 1)
+
+TEXT dotBlockFloat32<>(SB), NOSPLIT, $0
+	DOT_BLOCK(READ_FLOAT32, 2)

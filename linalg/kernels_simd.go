@@ -3,7 +3,6 @@
 package linalg
 
 import (
-	"runtime"
 	"unsafe"
 
 	"github.com/half/half/internal/element"
@@ -119,10 +118,7 @@ func dotBlock(sums grid, weights view, rows int, inputs grid, depth int) {
 		dotBlockGeneric(sums, weights, rows, inputs, depth)
 		return
 	}
-	together := 3 // as many rows as the registers hold sums for
-	if runtime.GOARCH == "arm64" {
-		together = 4
-	}
+	together := sizes().blockRows
 	if rows >= together {
 		dotBlockSIMD(&sums.data[0], &inputs.data[0], weights.Start, depth, weights.Kind, weights.rowPitch(), rows/together,
 			4*sums.rowPitch, 4*inputs.rowPitch)
@@ -162,7 +158,7 @@ func transposeVectors(dst grid, src view, rows, cols int) (doneRows, doneCols in
 //go:noescape
 func transposeSIMD(dst *float32, src unsafe.Pointer, k element.Kind, dstPitch, srcPitch, rows int)
 
-// multiplyTiles multiplies tileRows rows of a, bandPitch apart, by each panel of
+// multiplyTiles multiplies a tile's rows of a, bandPitch apart, by each panel of
 // b. It stores the tiles side by side in sums, or adds them to it. It uses up
 // some of next.
 func multiplyTiles(sums grid, a []float32, b grid, panels, depth int, add bool, next *lookahead) {

@@ -8,27 +8,22 @@
 #include "textflag.h"
 #include "../internal/isa/avx2.h"
 
+// BY_KIND traps on any other kind.
 #define BY_KIND(kind, half, bf16, float32) \
-	CMPQ kind, $const_kindBF16 \
-	JGE  2(PC)                 \
-	JMP  half(SB)              \
-	JGT  2(PC)                 \
-	JMP  bf16(SB)              \
-	JMP  float32(SB)
+	CMPQ kind, $const_kindBF16    \
+	JNE  2(PC)                    \
+	JMP  bf16(SB)                 \
+	CMPQ kind, $const_kindHalf    \
+	JNE  2(PC)                    \
+	JMP  half(SB)                 \
+	CMPQ kind, $const_kindFloat32 \
+	JNE  2(PC)                    \
+	JMP  float32(SB)              \
+	UD2
 
 // These repeat FETCH(offset) for each cache line that 32 elements take.
 #define ONE_LINE(FETCH) FETCH(0)
 #define TWO_LINES(FETCH) FETCH(0); FETCH(64)
-
-// EACH_KIND ends an entry, and defines its three bodies.
-#define EACH_KIND(BODY, kind, half, bf16, float32) \
-	BY_KIND(kind, half, bf16, float32) \
-TEXT half(SB), NOSPLIT, $0             \
-	BODY(WIDEN_HALF, 2, ONE_LINE)      \
-TEXT bf16(SB), NOSPLIT, $0             \
-	BODY(WIDEN_BF16, 2, ONE_LINE)      \
-TEXT float32(SB), NOSPLIT, $0          \
-	BODY(WIDEN_FLOAT32, 4, TWO_LINES)
 
 // SUM_LANES leaves the sum of the lanes of a, b, c and d in the four lanes of
 // low, which is the low half of a. spare is an X register.

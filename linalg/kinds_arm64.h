@@ -23,23 +23,18 @@
 	SHLL_4S(a, b)        \
 	SHLL2_4S(b, b)
 
+// BY_KIND traps on any other kind.
 #define BY_KIND(kind, half, bf16, float32) \
-	CMP $const_kindBF16, R(kind) \
-	BGE 2(PC)                    \
-	B   half(SB)                 \
-	BGT 2(PC)                    \
-	B   bf16(SB)                 \
-	B   float32(SB)
-
-// EACH_KIND ends an entry, and defines its three bodies.
-#define EACH_KIND(BODY, kind, half, bf16, float32) \
-	BY_KIND(kind, half, bf16, float32) \
-TEXT half(SB), NOSPLIT, $0             \
-	BODY(READ_HALF, 1)                 \
-TEXT bf16(SB), NOSPLIT, $0             \
-	BODY(READ_BF16, 1)                 \
-TEXT float32(SB), NOSPLIT, $0          \
-	BODY(READ_FLOAT32, 2)
+	CMP $const_kindBF16, R(kind)    \
+	BNE 2(PC)                       \
+	B   bf16(SB)                    \
+	CMP $const_kindHalf, R(kind)    \
+	BNE 2(PC)                       \
+	B   half(SB)                    \
+	CMP $const_kindFloat32, R(kind) \
+	BNE 2(PC)                       \
+	B   float32(SB)                 \
+	UNDEF
 
 // SUM_LANES leaves the sum of the lanes of a, b, c and d in the four lanes of a.
 #define SUM_LANES(a, b, c, d) \

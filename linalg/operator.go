@@ -14,7 +14,8 @@ type Operator interface {
 	// MulBatch sets dst to x·Wᵀ: a linear layer, with one input in each row of x.
 	MulBatch(dst, x Matrix[float32])
 
-	view(Transpose) (v view, rows, cols int)
+	// multiply sets dst to x·Wᵀ, for m inputs. It assumes nothing of how W is stored.
+	multiply(dst, x view, m int)
 }
 
 // Dims returns m.Rows and m.Cols.
@@ -29,6 +30,12 @@ func (m Matrix[T]) Row(dst []float32, i int) {
 	if cols > 0 {
 		load(dst, v.at(i, 0))
 	}
+}
+
+func (m Matrix[T]) multiply(dst, x view, inputs int) {
+	w, k, n := m.view(Trans)
+	p := product{m: inputs, n: n, k: k, alpha: 1, a: x, b: w, c: dst}
+	p.compute()
 }
 
 // MulVec sets dst to m·x.

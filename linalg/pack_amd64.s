@@ -27,32 +27,41 @@
 
 // The runs are too short for the CPU to see a stream, so prefetch eight rows on.
 #define WIDEN_ROWS(WIDEN, size, LINES) \
-row:                                    \
-	MOVQ       from, in                 \
-	MOVQ       to, out                  \
-	MOVQ       lineCount, linesLeft     \
-line:                                   \
-	PREFETCHT0 (in)(fromPitch*8)        \
-	WIDEN((in), Y0, control)            \
-	WIDEN((8*size)(in), Y1, control)    \
-	VMOVUPS    Y0, (out)                \
-	VMOVUPS    Y1, 32(out)              \
-	ADDQ       $(16*size), in           \
-	ADDQ       lineStep, out            \
-	DECQ       linesLeft                \
-	JNE        line                     \
-	ADDQ       fromPitch, from          \
-	ADDQ       toPitch, to              \
-	DECQ       rowsLeft                 \
-	JNE        row                      \
-	VZEROUPPER                          \
+row:                                 \
+	MOVQ       from, in              \
+	MOVQ       to, out               \
+	MOVQ       lineCount, linesLeft  \
+line:                                \
+	PREFETCHT0 (in)(fromPitch*8)     \
+	WIDEN((in), Y0, control)         \
+	WIDEN((8*size)(in), Y1, control) \
+	VMOVUPS    Y0, (out)             \
+	VMOVUPS    Y1, 32(out)           \
+	ADDQ       $(16*size), in        \
+	ADDQ       lineStep, out         \
+	DECQ       linesLeft             \
+	JNE        line                  \
+	ADDQ       fromPitch, from       \
+	ADDQ       toPitch, to           \
+	DECQ       rowsLeft              \
+	JNE        row                   \
+	VZEROUPPER                       \
 	RET
 
 TEXT ·widenSIMD(SB), NOSPLIT, $0-64
 	ARGUMENTS
 	MOVQ lines+48(FP), lineCount
 	MOVQ linePitch+56(FP), lineStep
-	EACH_KIND(WIDEN_ROWS, AX, widenHalf<>, widenBF16<>, widenFloat32<>)
+	BY_KIND(AX, widenHalf<>, widenBF16<>, widenFloat32<>)
+
+TEXT widenHalf<>(SB), NOSPLIT, $0
+	WIDEN_ROWS(WIDEN_HALF, 2, ONE_LINE)
+
+TEXT widenBF16<>(SB), NOSPLIT, $0
+	WIDEN_ROWS(WIDEN_BF16, 2, ONE_LINE)
+
+TEXT widenFloat32<>(SB), NOSPLIT, $0
+	WIDEN_ROWS(WIDEN_FLOAT32, 4, TWO_LINES)
 
 #define fromPitch3 R8
 #define toPitch3 R9
@@ -74,13 +83,13 @@ TEXT ·widenSIMD(SB), NOSPLIT, $0-64
 
 // Transposes the 4×4 block in each half of four registers.
 #define TRANSPOSE4(a, b, c, d) \
-	VUNPCKLPS b, a, Y8    \
-	VUNPCKHPS b, a, Y9    \
-	VUNPCKLPS d, c, Y10   \
-	VUNPCKHPS d, c, Y11   \
-	VUNPCKLPD Y10, Y8, a  \
-	VUNPCKHPD Y10, Y8, b  \
-	VUNPCKLPD Y11, Y9, c  \
+	VUNPCKLPS b, a, Y8   \
+	VUNPCKHPS b, a, Y9   \
+	VUNPCKLPS d, c, Y10  \
+	VUNPCKHPS d, c, Y11  \
+	VUNPCKLPD Y10, Y8, a \
+	VUNPCKHPD Y10, Y8, b \
+	VUNPCKLPD Y11, Y9, c \
 	VUNPCKHPD Y11, Y9, d
 
 // halves is VPERM2F128's control: 0x20 joins the low halves, and 0x31 the high.
@@ -118,4 +127,13 @@ TEXT ·transposeSIMD(SB), NOSPLIT, $0-48
 	LEAQ (fromPitch)(fromPitch*2), fromPitch3
 	LEAQ (toPitch)(toPitch*2), toPitch3
 	LEAQ (from)(fromPitch*4), lower
-	EACH_KIND(TRANSPOSE, AX, transposeHalf<>, transposeBF16<>, transposeFloat32<>)
+	BY_KIND(AX, transposeHalf<>, transposeBF16<>, transposeFloat32<>)
+
+TEXT transposeHalf<>(SB), NOSPLIT, $0
+	TRANSPOSE(WIDEN_HALF, 2, ONE_LINE)
+
+TEXT transposeBF16<>(SB), NOSPLIT, $0
+	TRANSPOSE(WIDEN_BF16, 2, ONE_LINE)
+
+TEXT transposeFloat32<>(SB), NOSPLIT, $0
+	TRANSPOSE(WIDEN_FLOAT32, 4, TWO_LINES)

@@ -21,31 +21,40 @@
 
 // The runs are too short for the CPU to see a stream, so prefetch eight rows on.
 #define WIDEN_ROWS(READ, shift) \
-row:                                           \
-	MOVD R(firstRow), R(row0)                  \
-	MOVD R(to), R(out)                         \
-	MOVD R(lineCount), R(linesLeft)            \
-line:                                          \
-	ADD  R(rowPitch)<<3, R(row0), R(scratch)   \
-	PRFM 0(R(scratch)), PLDL1KEEP              \
-	READ(row0, 0, 1)                           \
-	READ(row0, 2, 3)                           \
-	STP_Q(0, 1, out, 0)                        \
-	STP_Q(2, 3, out, 32)                       \
-	ADD  R(lineStep), R(out)                   \
-	SUBS $1, R(linesLeft)                      \
-	BNE  line                                  \
-	ADD  R(rowPitch), R(firstRow)              \
-	ADD  R(toPitch), R(to)                     \
-	SUBS $1, R(rowsLeft)                       \
-	BNE  row                                   \
+row:                                         \
+	MOVD R(firstRow), R(row0)                \
+	MOVD R(to), R(out)                       \
+	MOVD R(lineCount), R(linesLeft)          \
+line:                                        \
+	ADD  R(rowPitch)<<3, R(row0), R(scratch) \
+	PRFM 0(R(scratch)), PLDL1KEEP            \
+	READ(row0, 0, 1)                         \
+	READ(row0, 2, 3)                         \
+	STP_Q(0, 1, out, 0)                      \
+	STP_Q(2, 3, out, 32)                     \
+	ADD  R(lineStep), R(out)                 \
+	SUBS $1, R(linesLeft)                    \
+	BNE  line                                \
+	ADD  R(rowPitch), R(firstRow)            \
+	ADD  R(toPitch), R(to)                   \
+	SUBS $1, R(rowsLeft)                     \
+	BNE  row                                 \
 	RET
 
 TEXT ·widenSIMD(SB), NOSPLIT, $0-64
 	ARGUMENTS
 	MOVD lines+48(FP), R(lineCount)
 	MOVD linePitch+56(FP), R(lineStep)
-	EACH_KIND(WIDEN_ROWS, scratch, widenHalf<>, widenBF16<>, widenFloat32<>)
+	BY_KIND(scratch, widenHalf<>, widenBF16<>, widenFloat32<>)
+
+TEXT widenHalf<>(SB), NOSPLIT, $0
+	WIDEN_ROWS(READ_HALF, 1)
+
+TEXT widenBF16<>(SB), NOSPLIT, $0
+	WIDEN_ROWS(READ_BF16, 1)
+
+TEXT widenFloat32<>(SB), NOSPLIT, $0
+	WIDEN_ROWS(READ_FLOAT32, 2)
 
 #define row4 11
 #define row5 12
@@ -89,4 +98,13 @@ TEXT ·transposeSIMD(SB), NOSPLIT, $0-48
 	ADD R(rowPitch)<<2, R(row1), R(row5)
 	ADD R(rowPitch)<<2, R(row2), R(row6)
 	ADD R(rowPitch)<<2, R(row3), R(row7)
-	EACH_KIND(TRANSPOSE, scratch, transposeHalf<>, transposeBF16<>, transposeFloat32<>)
+	BY_KIND(scratch, transposeHalf<>, transposeBF16<>, transposeFloat32<>)
+
+TEXT transposeHalf<>(SB), NOSPLIT, $0
+	TRANSPOSE(READ_HALF, 1)
+
+TEXT transposeBF16<>(SB), NOSPLIT, $0
+	TRANSPOSE(READ_BF16, 1)
+
+TEXT transposeFloat32<>(SB), NOSPLIT, $0
+	TRANSPOSE(READ_FLOAT32, 2)

@@ -85,7 +85,7 @@ func (p *product) bestMethod() method {
 		return byTiles
 	case alongK && (p.m == 1 || p.k >= shortSum && p.m <= min(dotInputs, p.k/groupLen)):
 		return byDots
-	case !alongK && (p.m == 1 || p.m <= rowInputs && p.n >= tileCols):
+	case !alongK && (p.m == 1 || p.m <= rowInputs && p.n >= lineLen):
 		return byRows
 	}
 	return byTiles

@@ -30,9 +30,11 @@ func smallShapes(turn int) (shapes []shape) {
 }
 
 // longShapes each cross a blocking size.
-var longShapes = []shape{
-	{bandRows + 11, 35, 2*tileDepth + 3}, {regionRows + 7, dotInputs + 1, tileDepth + 1}, {bandRows + 1, 2*regionCols + 21, 9},
-	{1, 7, 2*inputLen + 37}, {7, 29, inputLen + 5}, {29, 2, inputLen + 45}, {1, 2*skinnyCols + 19, 14}, {3, skinnyCols + 35, 65},
+func longShapes() []shape {
+	return []shape{
+		{sizes().bandRows + 11, 35, 2*tileDepth + 3}, {sizes().regionRows + 7, dotInputs + 1, tileDepth + 1}, {sizes().bandRows + 1, 2*sizes().regionCols + 21, 9},
+		{1, 7, 2*inputLen + 37}, {7, 29, inputLen + 5}, {29, 2, inputLen + 45}, {1, 2*skinnyCols + 19, 14}, {3, skinnyCols + 35, 65},
+	}
 }
 
 // checkExact compares every bit of c, the gaps between its rows included.
@@ -90,7 +92,7 @@ func TestGemmIsExactOnIntegers(t *testing.T) {
 		checkExact[f16, bf16, float32](t, smallShapes(0))
 		checkExact[bf16, float32, f16](t, smallShapes(1))
 		checkExact[float32, f16, bf16](t, smallShapes(2))
-		checkExact[bf16, bf16, bf16](t, longShapes)
+		checkExact[bf16, bf16, bf16](t, longShapes())
 	})
 }
 

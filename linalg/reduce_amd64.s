@@ -96,35 +96,36 @@ done:                                                  \
 
 // KERNEL ends an entry, and defines its body for each pair of kinds in order.
 #define KERNEL(TERM, TOTALS, hh, hb, hf, bb, bf, ff) \
-	MOVQ    t+0(FP), out                                     \
-	MOVQ    x+8(FP), xs                                      \
-	MOVQ    y+16(FP), ys                                     \
-	MOVQ    n+24(FP), left                                   \
-	VMOVDQU spreadBF16<>(SB), control                        \
-	ZERO4(Y0, Y1, Y2, Y3)                                    \
-	ZERO4(Y4, Y5, Y6, Y7)                                    \
-	ZERO4(Y8, Y9, Y10, Y11)                                  \
-	MOVQ    xKind+32(FP), AX                                 \
-	MOVQ    yKind+40(FP), BX                                 \
-	CMPQ    AX, BX                                           \
-	JEQ     same                                             \
-	CMPQ    AX, $const_kindHalf                              \
-	JEQ     2(PC)                                            \
-	JMP     bf(SB)                                           \
-	BY_KIND(BX, hh, hb, hf)                                  \
-same:                                                        \
-	BY_KIND(BX, hh, bb, ff)                                  \
-TEXT hh(SB), NOSPLIT, $0                                     \
-	REDUCE(TERM, TOTALS, WIDEN_HALF, 2, WIDEN_HALF, 2)       \
-TEXT hb(SB), NOSPLIT, $0                                     \
-	REDUCE(TERM, TOTALS, WIDEN_HALF, 2, WIDEN_BF16, 2)       \
-TEXT hf(SB), NOSPLIT, $0                                     \
-	REDUCE(TERM, TOTALS, WIDEN_HALF, 2, WIDEN_FLOAT32, 4)    \
-TEXT bb(SB), NOSPLIT, $0                                     \
-	REDUCE(TERM, TOTALS, WIDEN_BF16, 2, WIDEN_BF16, 2)       \
-TEXT bf(SB), NOSPLIT, $0                                     \
-	REDUCE(TERM, TOTALS, WIDEN_BF16, 2, WIDEN_FLOAT32, 4)    \
-TEXT ff(SB), NOSPLIT, $0                                     \
+	MOVQ    t+0(FP), out                                  \
+	MOVQ    x+8(FP), xs                                   \
+	MOVQ    y+16(FP), ys                                  \
+	MOVQ    n+24(FP), left                                \
+	VMOVDQU spreadBF16<>(SB), control                     \
+	ZERO4(Y0, Y1, Y2, Y3)                                 \
+	ZERO4(Y4, Y5, Y6, Y7)                                 \
+	ZERO4(Y8, Y9, Y10, Y11)                               \
+	MOVQ    xKind+32(FP), AX                              \
+	MOVQ    yKind+40(FP), BX                              \
+	CMPQ    AX, BX                                        \
+	JEQ     same                                          \
+	CMPQ    AX, $const_kindHalf                           \
+	JEQ     fromHalf                                      \
+	BY_KIND(BX, hb, bb, bf)                               \
+fromHalf:                                                 \
+	BY_KIND(BX, hh, hb, hf)                               \
+same:                                                     \
+	BY_KIND(BX, hh, bb, ff)                               \
+TEXT hh(SB), NOSPLIT, $0                                  \
+	REDUCE(TERM, TOTALS, WIDEN_HALF, 2, WIDEN_HALF, 2)    \
+TEXT hb(SB), NOSPLIT, $0                                  \
+	REDUCE(TERM, TOTALS, WIDEN_HALF, 2, WIDEN_BF16, 2)    \
+TEXT hf(SB), NOSPLIT, $0                                  \
+	REDUCE(TERM, TOTALS, WIDEN_HALF, 2, WIDEN_FLOAT32, 4) \
+TEXT bb(SB), NOSPLIT, $0                                  \
+	REDUCE(TERM, TOTALS, WIDEN_BF16, 2, WIDEN_BF16, 2)    \
+TEXT bf(SB), NOSPLIT, $0                                  \
+	REDUCE(TERM, TOTALS, WIDEN_BF16, 2, WIDEN_FLOAT32, 4) \
+TEXT ff(SB), NOSPLIT, $0                                  \
 	REDUCE(TERM, TOTALS, WIDEN_FLOAT32, 4, WIDEN_FLOAT32, 4)
 
 TEXT ·dotSIMD(SB), NOSPLIT, $0-48

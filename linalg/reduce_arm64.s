@@ -77,34 +77,35 @@ done:                           \
 
 // KERNEL ends an entry, and defines its body for each pair of kinds in order.
 #define KERNEL(TERM, SUMS, hh, hb, hf, bb, bf, ff) \
-	MOVD t+0(FP), R(out)                                 \
-	MOVD x+8(FP), R(xs)                                  \
-	MOVD y+16(FP), R(ys)                                 \
-	MOVD n+24(FP), R(left)                               \
-	MOVI_2D(8)                                           \
-	MOVI_2D(16)                                          \
-	SUMS(ZERO8)                                          \
-	MOVD xKind+32(FP), R4                                \
-	MOVD yKind+40(FP), R5                                \
-	CMP  R4, R5                                          \
-	BEQ  same                                            \
-	CMP  $const_kindHalf, R4                             \
-	BEQ  2(PC)                                           \
-	B    bf(SB)                                          \
-	BY_KIND(5, hh, hb, hf)                               \
-same:                                                    \
-	BY_KIND(5, hh, bb, ff)                               \
-TEXT hh(SB), NOSPLIT, $0                                 \
-	REDUCE(TERM, SUMS, READ_HALF, 1, READ_HALF, 1)       \
-TEXT hb(SB), NOSPLIT, $0                                 \
-	REDUCE(TERM, SUMS, READ_HALF, 1, READ_BF16, 1)       \
-TEXT hf(SB), NOSPLIT, $0                                 \
-	REDUCE(TERM, SUMS, READ_HALF, 1, READ_FLOAT32, 2)    \
-TEXT bb(SB), NOSPLIT, $0                                 \
-	REDUCE(TERM, SUMS, READ_BF16, 1, READ_BF16, 1)       \
-TEXT bf(SB), NOSPLIT, $0                                 \
-	REDUCE(TERM, SUMS, READ_BF16, 1, READ_FLOAT32, 2)    \
-TEXT ff(SB), NOSPLIT, $0                                 \
+	MOVD t+0(FP), R(out)                              \
+	MOVD x+8(FP), R(xs)                               \
+	MOVD y+16(FP), R(ys)                              \
+	MOVD n+24(FP), R(left)                            \
+	MOVI_2D(8)                                        \
+	MOVI_2D(16)                                       \
+	SUMS(ZERO8)                                       \
+	MOVD xKind+32(FP), R4                             \
+	MOVD yKind+40(FP), R5                             \
+	CMP  R4, R5                                       \
+	BEQ  same                                         \
+	CMP  $const_kindHalf, R4                          \
+	BEQ  fromHalf                                     \
+	BY_KIND(5, hb, bb, bf)                            \
+fromHalf:                                             \
+	BY_KIND(5, hh, hb, hf)                            \
+same:                                                 \
+	BY_KIND(5, hh, bb, ff)                            \
+TEXT hh(SB), NOSPLIT, $0                              \
+	REDUCE(TERM, SUMS, READ_HALF, 1, READ_HALF, 1)    \
+TEXT hb(SB), NOSPLIT, $0                              \
+	REDUCE(TERM, SUMS, READ_HALF, 1, READ_BF16, 1)    \
+TEXT hf(SB), NOSPLIT, $0                              \
+	REDUCE(TERM, SUMS, READ_HALF, 1, READ_FLOAT32, 2) \
+TEXT bb(SB), NOSPLIT, $0                              \
+	REDUCE(TERM, SUMS, READ_BF16, 1, READ_BF16, 1)    \
+TEXT bf(SB), NOSPLIT, $0                              \
+	REDUCE(TERM, SUMS, READ_BF16, 1, READ_FLOAT32, 2) \
+TEXT ff(SB), NOSPLIT, $0                              \
 	REDUCE(TERM, SUMS, READ_FLOAT32, 2, READ_FLOAT32, 2)
 
 TEXT ·dotSIMD(SB), NOSPLIT, $0-48

@@ -24,9 +24,9 @@ func (p *product) share() {
 // regions cuts c into pieces whose sums fit the scratch space, and further
 // until they share out evenly.
 func (p *product) regions(workers int) (rows, cols split) {
-	rows, cols = split{p.m, p.m, 1}, splitOf(p.n, skinnyCols, tileCols)
-	if p.method == byTiles {
-		rows, cols = splitOf(p.m, regionRows, tileRows), splitOf(p.n, regionCols, tileCols)
+	rows, cols = split{p.m, p.m, 1}, splitOf(p.n, skinnyCols, lineLen)
+	if size := sizes(); p.method == byTiles {
+		rows, cols = splitOf(p.m, size.regionRows, size.tileRows), splitOf(p.n, size.regionCols, size.tileCols)
 	}
 	// From eight regions a worker, an uneven share costs less than more packing.
 	for n := rows.parts * cols.parts; n%workers != 0 && n < 8*workers; n = rows.parts * cols.parts {
@@ -86,7 +86,10 @@ type split struct{ total, unit, parts int }
 
 // splitOf returns the fewest parts of at most limit, plus the left-over.
 func splitOf(total, limit, unit int) split {
-	return split{total, unit, (max(total/unit, 1)-1)/(limit/unit) + min(total, 1)}
+	if total <= limit {
+		return split{total, unit, min(total, 1)}
+	}
+	return split{total, unit, (total/unit-1)/(limit/unit) + 1}
 }
 
 func (s split) part(i int) (start, length int) {

@@ -2,35 +2,21 @@ package linalg
 
 import "github.com/half/half/internal/isa"
 
-// The sizes of the tiled product, from the registers outward.
-const (
-	// A tile's sums fill 12 of AVX2's 16 registers, and 24 of NEON's 32.
-	tileRows, tileCols = 6, lineLen
-	// tileDepth is how much of k one pass takes. A tile's rows of a, 6 KiB, stay in L1.
-	tileDepth = 256
-	// bandPitch is the distance between packed rows of a, which buffer.grid makes.
-	bandPitch = tileDepth + lineLen
-	// bandRows of a are packed at a time: whole tiles, and whole lines of a transposed a.
-	bandRows = 96
-	// A region's packed b, 256 KiB, stays in L2. Each region packs its own a and
-	// b, so it is as tall as a megabyte of sums allows.
-	regionRows, regionCols = 1056, 256
-)
-
 // multiplyByTiles keeps the region's sums in float32 until k is done.
 func (p *product) multiplyByTiles(r region, s *scratch) {
 	// With one pass, every band can use the same sums, which stay in cache.
-	band := min(bandRows, roundUp(r.rows, tileRows))
+	size := sizes()
+	band := min(size.bandRows, roundUp(r.rows, size.tileRows))
 	sumRows := band
 	if p.k > tileDepth {
 		sumRows = roundUp(r.rows, band)
 	}
 	sums, a := s.sums.grid(sumRows, r.cols), s.a.grid(band, tileDepth)
-	panels := (r.cols + tileCols - 1) / tileCols
+	panels := roundUp(r.cols, size.tileCols) / lineLen
 	for at, depth := range isa.Pieces(p.k, tileDepth) {
-		// A panel is a tile's columns of b, row after row, and one spare line.
-		panelLen := (depth + 1) * tileCols
-		b := grid{s.b.take(panels * panelLen), tileCols, panelLen}
+		// A panel is a line's columns of b, row after row, and one spare line.
+		panelLen := (depth + 1) * lineLen
+		b := grid{s.b.take(panels * panelLen), lineLen, panelLen}
 		pack(b, p.b.corner(at, r.col), depth, r.cols)
 		for top, rows := range isa.Pieces(r.rows, band) {
 			pack(a, p.a.corner(r.row+top, at), rows, depth)
@@ -39,7 +25,7 @@ func (p *product) multiplyByTiles(r region, s *scratch) {
 			if at+depth == p.k {
 				later = lookaheadOf(p.c.corner(r.row+top, r.col), rows, r.cols)
 			}
-			for i := 0; i < rows; i += tileRows {
+			for i := 0; i < rows; i += size.tileRows {
 				if next.runs <= 0 {
 					next, later = later, lookahead{}
 				}
@@ -68,7 +54,7 @@ func (p *product) bandAfter(r region, row, at, depth int) lookahead {
 	if at == p.k {
 		return lookahead{}
 	}
-	return lookaheadOf(p.a.corner(r.row+row, at), min(bandRows, r.rows-row), min(tileDepth, p.k-at))
+	return lookaheadOf(p.a.corner(r.row+row, at), min(sizes().bandRows, r.rows-row), min(tileDepth, p.k-at))
 }
 
 func lookaheadOf(v view, rows, cols int) lookahead {
@@ -80,13 +66,13 @@ func lookaheadOf(v view, rows, cols int) lookahead {
 
 // multiplyTilesGeneric works on 2×4 sums at a time, which fit any CPU's registers.
 func multiplyTilesGeneric(sums grid, a []float32, b grid, panels, depth int, add bool) {
-	for j := 0; j < panels*tileCols; j += 4 {
+	for j := 0; j < panels*lineLen; j += 4 {
 		panel := b.data[b.index(0, j):]
-		for i := 0; i < tileRows; i += 2 {
+		for i := 0; i < sizes().tileRows; i += 2 {
 			var u0, u1, u2, u3, v0, v1, v2, v3 float32
 			lower := a[(i+1)*bandPitch:][:depth]
 			for at, u := range a[i*bandPitch:][:depth] {
-				v, w := lower[at], (*[4]float32)(panel[at*tileCols:])
+				v, w := lower[at], (*[4]float32)(panel[at*lineLen:])
 				u0, v0, u1, v1 = u0+u*w[0], v0+v*w[0], u1+u*w[1], v1+v*w[1]
 				u2, v2, u3, v3 = u2+u*w[2], v2+v*w[2], u3+u*w[3], v3+v*w[3]
 			}

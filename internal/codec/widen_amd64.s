@@ -65,7 +65,7 @@ VECTOR(wordNibbleOrder, 0x8003800280018000, 0x800b800a80098008, 0x80078006800580
 	VPADDB  v, highs, highs
 
 #define PATCH_INDEX(first) \
-	VPSUBB   first, codes, t              \
+	VPSUBB   first, codes, t                   \
 	VPAND    widenRegisters_indexMask(p), t, t \
 	VPADDUSB lastSixteen<>(SB), t, t
 
@@ -97,20 +97,20 @@ SPLAT_VECTOR(oddSix, 0x3f003f00)
 
 #define PART_SIXES \
 	VPMULLW toBitFour<>(SB), codes, t \
-	VPSRLW  $4, t, u                    \
-	VPSRLW  $2, t, t                    \
+	VPSRLW  $4, t, u                  \
+	VPSRLW  $2, t, t                  \
 	VPAND   evenSix<>(SB), u, u       \
 	VPAND   oddSix<>(SB), t, t        \
 	VPOR    u, t, codes
 
 // This adds the first patch. A plan without any has zeros there.
 #define LOOK_UP \
-	VPAND   nibble, codes, t                        \
-	VPSHUFB t, lowLows, lows                        \
-	VPSHUFB t, lowHighs, highs                      \
-	VPSRLW  $4, codes, t                            \
-	VPAND   nibble, t, t                            \
-	ADD_TERMS(highLows, highHighs)                  \
+	VPAND   nibble, codes, t                                      \
+	VPSHUFB t, lowLows, lows                                      \
+	VPSHUFB t, lowHighs, highs                                    \
+	VPSRLW  $4, codes, t                                          \
+	VPAND   nibble, t, t                                          \
+	ADD_TERMS(highLows, highHighs)                                \
 	PATCH_INDEX((widenRegisters_patches+patchRegisters_first)(p)) \
 	ADD_TERMS(patchLows, patchHighs)
 
@@ -118,7 +118,7 @@ SPLAT_VECTOR(oddSix, 0x3f003f00)
 #define AS_IS
 #define UNSIGN_NANS \
 	VMOVDQU widenRegisters_nanSigns(p), u \
-	VPSHUFB t, u, u                  \
+	VPSHUFB t, u, u                       \
 	VPANDN  highs, u, highs
 
 // Writers store a group with the instruction that they are given.
@@ -189,41 +189,41 @@ SPLAT_VECTOR(oddSix, 0x3f003f00)
 	PCALIGN $64
 
 #define EACH_READER(WRITE, STORE, FIX_SIGNS) \
-	ON(const_optionNibbles, nibbles)                     \
-	ON(const_optionSixes, sixes)                         \
-	CMPQ    widenRegisters_count(p), $1                  \
-	JGT     patchedBytes                                 \
-	PCALIGN $64                                          \
-bytes:                                                   \
-	LOAD_IN_ORDER(32)                                    \
-	LOOK_UP                                              \
-	FIX_SIGNS                                            \
-	WRITE(STORE)                                         \
-	REPEAT(bytes)                                        \
-sixes:                                                   \
-	LOAD_IN_ORDER(24)                                    \
-	PART_SIXES                                           \
-	LOOK_UP                                              \
-	WRITE(STORE)                                         \
-	REPEAT(sixes)                                        \
-nibbles:                                                 \
-	READ_NIBBLES                                         \
-	WRITE(STORE)                                         \
-	REPEAT(nibbles)                                      \
-patchedBytes:                                            \
-	LOAD_IN_ORDER(32)                                    \
-	LOOK_UP                                              \
+	ON(const_optionNibbles, nibbles)                             \
+	ON(const_optionSixes, sixes)                                 \
+	CMPQ    widenRegisters_count(p), $1                          \
+	JGT     patchedBytes                                         \
+	PCALIGN $64                                                  \
+bytes:                                                           \
+	LOAD_IN_ORDER(32)                                            \
+	LOOK_UP                                                      \
+	FIX_SIGNS                                                    \
+	WRITE(STORE)                                                 \
+	REPEAT(bytes)                                                \
+sixes:                                                           \
+	LOAD_IN_ORDER(24)                                            \
+	PART_SIXES                                                   \
+	LOOK_UP                                                      \
+	WRITE(STORE)                                                 \
+	REPEAT(sixes)                                                \
+nibbles:                                                         \
+	READ_NIBBLES                                                 \
+	WRITE(STORE)                                                 \
+	REPEAT(nibbles)                                              \
+patchedBytes:                                                    \
+	LOAD_IN_ORDER(32)                                            \
+	LOOK_UP                                                      \
 	LEAQ    (widenRegisters_patches+patchRegisters__size)(p), AX \
-patch:                                                   \
-	PATCH_INDEX(patchRegisters_first(AX))                \
-	LOAD_TABLE(patchRegisters_terms, AX, u, v)           \
-	ADD_TERMS(u, v)                                      \
-	ADDQ    $patchRegisters__size, AX                    \
-	CMPQ    AX, patchesEnd                               \
-	JCS     patch                                        \
-	WRITE(STORE)                                         \
-	REPEAT(patchedBytes)                                 \
-done:                                                    \
+patch:                                                           \
+	PATCH_INDEX(patchRegisters_first(AX))                        \
+	LOAD_TABLE(patchRegisters_terms, AX, u, v)                   \
+	ADD_TERMS(u, v)                                              \
+	ADDQ    $patchRegisters__size, AX                            \
+	CMPQ    AX, patchesEnd                                       \
+	JCS     patch                                                \
+	WRITE(STORE)                                                 \
+	REPEAT(patchedBytes)                                         \
+done:                                                            \
 	VZEROUPPER
 
 TEXT floats<>(SB), NOSPLIT, $0

@@ -41,15 +41,15 @@ VECTOR(secondSixes, FOUR_FROM(4), FOUR_FROM(7), FOUR_FROM(10), FOUR_FROM(13))
 // Readers put each code in its place in a Half, with the sign extended above it.
 
 #define READ_BYTES(exit) \
-	VPAND     (from), magnitude, t  \
-	VPADDB    headroom, t, t        \
-	VPMOVMSKB t, BX                 \
-	TESTL     BX, BX                \
-	JNE       exit                  \
-	VPMOVSXBW (from), first         \
-	VPMOVSXBW 16(from), second      \
-	VPMULLW   lift, first, first    \
-	VPMULLW   lift, second, second  \
+	VPAND     (from), magnitude, t \
+	VPADDB    headroom, t, t       \
+	VPMOVMSKB t, BX                \
+	TESTL     BX, BX               \
+	JNE       exit                 \
+	VPMOVSXBW (from), first        \
+	VPMOVSXBW 16(from), second     \
+	VPMULLW   lift, first, first   \
+	VPMULLW   lift, second, second \
 	ADDQ      $32, from
 
 #define SIXTEEN_SIXES(offset, order, y) \
@@ -64,12 +64,12 @@ VECTOR(secondSixes, FOUR_FROM(4), FOUR_FROM(7), FOUR_FROM(10), FOUR_FROM(13))
 	ADDQ $24, from
 
 #define WRITE(STORE, offset, x, y) \
-	VPAND        fields, y, y \
-	VCVTPH2PS    x, t         \
-	VEXTRACTI128 $1, y, x     \
-	VCVTPH2PS    x, y         \
-	VMULPS       scale, t, t  \
-	VMULPS       scale, y, y  \
+	VPAND        fields, y, y  \
+	VCVTPH2PS    x, t          \
+	VEXTRACTI128 $1, y, x      \
+	VCVTPH2PS    x, y          \
+	VMULPS       scale, t, t   \
+	VMULPS       scale, y, y   \
 	STORE        t, offset(to) \
 	STORE        y, (offset+32)(to)
 
@@ -77,23 +77,23 @@ VECTOR(secondSixes, FOUR_FROM(4), FOUR_FROM(7), FOUR_FROM(10), FOUR_FROM(13))
 #define RANK(r) LEAL (1<<23)(r)(r*1), r
 
 #define LOOP(label, READ, STORE, exit) \
-	PCALIGN      $64                              \
-label:                                            \
-	MOVBLZX      (scaleCode), AX                  \
-	MOVL         (scaleValues)(AX*4), BX          \
-	RANK(BX)                                      \
-	CMPL         BX, largestRank                  \
-	JHI          exit                             \
-	READ(exit)                                    \
-	VBROADCASTSS (scaleValues)(AX*4), scale       \
-	VMULPS       tensorScale, scale, scale        \
-	VMULPS       unit, scale, scale               \
-	WRITE(STORE, 0, X0, first)                    \
-	WRITE(STORE, 64, X1, second)                  \
-	ADDQ         step, scaleCode                  \
-	SUBQ         $-128, to                        \
-	SUBQ         $32, left                        \
-	JGT          label                            \
+	PCALIGN      $64                        \
+label:                                      \
+	MOVBLZX      (scaleCode), AX            \
+	MOVL         (scaleValues)(AX*4), BX    \
+	RANK(BX)                                \
+	CMPL         BX, largestRank            \
+	JHI          exit                       \
+	READ(exit)                              \
+	VBROADCASTSS (scaleValues)(AX*4), scale \
+	VMULPS       tensorScale, scale, scale  \
+	VMULPS       unit, scale, scale         \
+	WRITE(STORE, 0, X0, first)              \
+	WRITE(STORE, 64, X1, second)            \
+	ADDQ         step, scaleCode            \
+	SUBQ         $-128, to                  \
+	SUBQ         $32, left                  \
+	JGT          label                      \
 	JMP          exit
 
 TEXT ·widenByHalfAVX2(SB), NOSPLIT, $0-80
