@@ -10,7 +10,7 @@ ALL ?= 0
 SWEPT ?= . microfloat
 
 .PHONY: test test-exhaustive test-cross test-race lint api-check api bench chart
-.PHONY: cross-arm64 cross-s390x cross-noavx cross-386 cross-purego cross-builds
+.PHONY: cross-arm64 cross-s390x cross-noavx cross-avx2 cross-386 cross-purego cross-builds
 
 test:
 	go test ./...
@@ -22,17 +22,23 @@ test-exhaustive:
 	for package in $(SWEPT); do (cd $$package && go test -count=1 -timeout=0 -run Exhaustive $(TESTFLAGS)) || exit; done
 
 # Needs qemu-user on linux/amd64. The parts are independent, so -j helps.
-test-cross: cross-arm64 cross-s390x cross-noavx cross-386 cross-purego cross-builds
+test-cross: cross-arm64 cross-s390x cross-noavx cross-avx2 cross-386 cross-purego cross-builds
 
-# HALF_EXEC tells the command's tests how to run the binary that they build.
-emulated = HALF_EXEC="$(2)" GOARCH=$(1) go test -short -exec "$(2)" ./...
+# HALF_EXEC tells the command's tests how to run the binary that they build, and
+# HALF_LEVEL says which kernels the CPU must get.
+emulated = HALF_LEVEL=$(3) HALF_EXEC="$(2)" GOARCH=$(1) go test -short -exec "$(2)" ./...
+
+# Without the features that qemu would warn that it lacks.
+HASWELL := Haswell-noTSX,-pcid,-x2apic,-tsc-deadline,-invpcid
 
 cross-arm64:
-	$(call emulated,arm64,qemu-aarch64 -cpu cortex-a53)
+	$(call emulated,arm64,qemu-aarch64 -cpu cortex-a53,neon)
 cross-s390x:
-	$(call emulated,s390x,qemu-s390x)
+	$(call emulated,s390x,qemu-s390x,generic)
 cross-noavx:
-	$(call emulated,amd64,qemu-x86_64 -cpu Nehalem)
+	$(call emulated,amd64,qemu-x86_64 -cpu Nehalem,generic)
+cross-avx2:
+	$(call emulated,amd64,qemu-x86_64 -cpu $(HASWELL),avx2)
 cross-386:
 	GOARCH=386 go test -short ./...
 cross-purego:
@@ -58,13 +64,17 @@ lint: $(LINT)
 $(LINT):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
-# Any difference fails, since an added name is a promise too. `make api` accepts it.
+# The list must be up to date, since an added name is a promise too: `make api`
+# rewrites it. A change that would break a user of the release always fails.
+API_TEXT = go run ./internal/apitext $$(go list ./... | grep -v -e /internal/ -e /cmd/ -e /examples/)
+
 api-check: $(APIDIFF)
-	@changes=$$($(APIDIFF) -m testdata/api.bin $(MODULE) 2>&1) || { echo "$$changes"; exit 1; }; \
+	$(API_TEXT) | diff -u testdata/api.txt -
+	@changes=$$($(APIDIFF) -m -incompatible testdata/api-138146f.bin $(MODULE) 2>&1) || { echo "$$changes"; exit 1; }; \
 		! echo "$$changes" | grep -v -e '^Ignoring internal package' -e '^$$'
 
-api: $(APIDIFF)
-	GOFLAGS=-trimpath $(APIDIFF) -m -w testdata/api.bin $(MODULE)
+api:
+	$(API_TEXT) >testdata/api.txt
 
 $(APIDIFF):
 	GOBIN=$(@D) go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)

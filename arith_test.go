@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/fixture"
+	"github.com/half/half/internal/kerneltest"
 	"github.com/half/half/internal/oracle"
 	"github.com/half/half/internal/testfile"
 )
@@ -51,7 +53,7 @@ func testArithmeticVectors[T number[T]](t *testing.T) {
 			if row[2] != "nan" {
 				want = code[T](uint16(testfile.Hex(t, row[2+mode])))
 			}
-			method, function := operate(row[0], operands[0], operands[1], operands[2], rounding(inMode(mode)))
+			method, function := operate(row[0], operands[0], operands[1], operands[2], fixture.Rounding(inMode(mode)))
 			if function != want || mode == 0 && method != want {
 				t.Fatalf("%v in mode %d: method %04x, function %04x", row, mode, method.Bits(), function.Bits())
 			}
@@ -70,7 +72,7 @@ func testArithmeticAgainstRationals[T number[T]](t *testing.T) {
 		x := code[T](uint16(1 + rng.Uint32N(f.Finite()-1) | rng.Uint32N(2)<<15))
 		return x, new(big.Rat).SetFloat64(exactly(x))
 	}
-	for range 2000 / thinning(1) {
+	for range 2000 / kerneltest.Thinning[uint32](1, 33) {
 		x, a := draw()
 		y, b := draw()
 		z, c := draw()
@@ -80,7 +82,7 @@ func testArithmeticAgainstRationals[T number[T]](t *testing.T) {
 			"div": new(big.Rat).Quo(a, b), "fma": new(big.Rat).Add(product, c),
 		} {
 			for _, r := range oracle.Roundings() {
-				if _, got := operate(name, x, y, z, rounding(r)); exact.Sign() != 0 && uint32(got.Bits()) != f.RoundRat(exact, r) {
+				if _, got := operate(name, x, y, z, fixture.Rounding(r)); exact.Sign() != 0 && uint32(got.Bits()) != f.RoundRat(exact, r) {
 					t.Fatalf("%s %04x %04x %04x under %v gives %04x", name, x.Bits(), y.Bits(), z.Bits(), r, got.Bits())
 				}
 			}
@@ -93,7 +95,7 @@ func TestEverySquareRoot(t *testing.T) {
 }
 
 func testEverySquareRoot[T number[T]](t *testing.T) {
-	checkSquareRoots[T](t, thinning(7))
+	checkSquareRoots[T](t, kerneltest.Thinning[uint32](7, 225))
 }
 
 func checkSquareRoots[T number[T]](t *testing.T, step uint32) {
@@ -111,7 +113,7 @@ func checkSquareRoots[T number[T]](t *testing.T, step uint32) {
 			} else if v >= 0 {
 				want = f.Round(v, r)
 			}
-			if got := half.Sqrt(x, rounding(r)); uint32(got.Bits()) != want || i == 0 && x.Sqrt() != got {
+			if got := half.Sqrt(x, fixture.Rounding(r)); uint32(got.Bits()) != want || i == 0 && x.Sqrt() != got {
 				t.Fatalf("the root of %04x under %v is %04x, want %04x", bits, r, got.Bits(), want)
 			}
 		}
@@ -146,7 +148,7 @@ func TestOrderAndSign(t *testing.T) {
 }
 
 func testOrderAndSign[T number[T]](t *testing.T) {
-	values := append(mixed[T](200), code[T](0), code[T](0x8000), code[T](0xffff), code[T](half.Inf[T](1).Bits()+1))
+	values := append(fixture.Mixed[T](200, 5), code[T](0), code[T](0x8000), code[T](0xffff), code[T](half.Inf[T](1).Bits()+1))
 	of := func(x float64) T {
 		if math.IsNaN(x) {
 			return half.NaN[T]()

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/isa"
 	"github.com/half/half/internal/kerneltest"
 	"github.com/half/half/internal/oracle"
@@ -44,9 +45,9 @@ func testPair[D, S half.Float](t *testing.T) {
 
 // edgesFor returns every code of a 16-bit S, or else the values around each rounding edge of D.
 func edgesFor[D, S half.Float]() []S {
-	f, step := reference[D](), thinning(1)
+	f, step := reference[D](), kerneltest.Thinning[uint32](1, 33)
 	if f.Width() != 16 {
-		f, step = oracle.BF16, thinning(64)
+		f, step = oracle.BF16, kerneltest.Thinning[uint32](64, 2049)
 	}
 	edges := f.Edges(step)
 	if reference[D]() == oracle.Float32 {
@@ -71,7 +72,7 @@ func edgesFor[D, S half.Float]() []S {
 // roundingsFor leaves out most Roundings where they are ignored.
 func roundingsFor[D, S half.Float]() []oracle.Rounding {
 	all := oracle.Roundings()
-	if nameOf[D]() == nameOf[S]() || unsafe.Sizeof(*new(D)) > unsafe.Sizeof(*new(S)) {
+	if fixture.NameOf[D]() == fixture.NameOf[S]() || unsafe.Sizeof(*new(D)) > unsafe.Sizeof(*new(S)) {
 		return []oracle.Rounding{all[0], all[len(all)-1]}
 	}
 	return all
@@ -93,7 +94,7 @@ func testEdges[D, S half.Float](t *testing.T) {
 		workers.Wait()
 		for range kerneltest.Paths() {
 			clear(got)
-			half.ConvertWith(got, src, rounding(r))
+			half.ConvertWith(got, src, fixture.Rounding(r))
 			for i := range got {
 				if bitsOf(got[i]) != want[i] {
 					t.Fatalf("%s, %v: %x gives %x, want %x", half.Kernel(), r, bitsOf(src[i]), bitsOf(got[i]), want[i])
@@ -105,11 +106,11 @@ func testEdges[D, S half.Float](t *testing.T) {
 
 func testTails[D, S half.Float](t *testing.T) {
 	const longest = 3*32 + 9
-	values := mixed[S](longest)
+	values := fixture.Mixed[S](longest, 5)
 	dstArena, srcArena := kerneltest.NewArena(t, 8*(longest+16)), kerneltest.NewArena(t, 8*(longest+16))
 	for i, r := range roundingsFor[D, S]() {
 		want := make([]D, longest)
-		kerneltest.Portable(func() { half.ConvertWith(want, values, rounding(r)) })
+		kerneltest.Portable(func() { half.ConvertWith(want, values, fixture.Rounding(r)) })
 		offsets := kerneltest.Ends
 		if i == 0 || !testing.Short() {
 			offsets = kerneltest.Offsets(16)
@@ -117,13 +118,13 @@ func testTails[D, S half.Float](t *testing.T) {
 		for n := range longest + 1 {
 			for _, offset := range offsets {
 				dst, src := kerneltest.Blank[D](dstArena, offset, n), kerneltest.Place(srcArena, offset, values[:n])
-				half.ConvertWith(dst, src, rounding(r))
+				half.ConvertWith(dst, src, fixture.Rounding(r))
 				if kerneltest.Mismatch(dst, want[:n]) >= 0 || !dstArena.Intact() {
 					t.Fatalf("%v: length %d at offset %d", r, n, offset)
 				}
 				if unsafe.Sizeof(dst[0]) == unsafe.Sizeof(src[0]) {
 					dst = unsafe.Slice((*D)(unsafe.Pointer(unsafe.SliceData(src))), n)
-					half.ConvertWith(dst, src, rounding(r))
+					half.ConvertWith(dst, src, fixture.Rounding(r))
 					if kerneltest.Mismatch(dst, want[:n]) >= 0 {
 						t.Fatalf("%v: length %d in place", r, n)
 					}
@@ -136,7 +137,7 @@ func testTails[D, S half.Float](t *testing.T) {
 // testLong crosses the lengths at which calls are split and stores bypass the cache.
 func testLong[D, S half.Float](t *testing.T) {
 	const period = 1009
-	values, converted := mixed[S](period), make([]D, period)
+	values, converted := fixture.Mixed[S](period, 5), make([]D, period)
 	for _, c := range []struct {
 		n int
 		r half.Rounding
@@ -166,7 +167,7 @@ func testBytes[D, S half.Float](t *testing.T) {
 	}
 	arena := kerneltest.NewArena(t, 1<<15)
 	for _, n := range []int{0, 1, 7, 61, 2500} {
-		src, want := mixed[S](n), make([]D, n)
+		src, want := fixture.Mixed[S](n, 5), make([]D, n)
 		half.Convert(want, src)
 		for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian, binary.NativeEndian} {
 			srcBytes, wantBytes := []byte{}, []byte{}
@@ -214,8 +215,8 @@ func testFloat64Vectors[T half.Any16](t *testing.T) {
 		for mode, field := range row[1:] {
 			r, want := inMode(mode), uint16(testfile.Hex(t, field))
 			var dst [8]T
-			half.ConvertWith(dst[:], slices.Repeat([]float64{x}, 8), rounding(r))
-			got := [...]uint16{half.From[T](x, rounding(r)).Bits(), dst[3].Bits(), uint16(reference[T]().Round(x, r))}
+			half.ConvertWith(dst[:], slices.Repeat([]float64{x}, 8), fixture.Rounding(r))
+			got := [...]uint16{half.From[T](x, fixture.Rounding(r)).Bits(), dst[3].Bits(), uint16(reference[T]().Round(x, r))}
 			if got != [...]uint16{want, want, want} {
 				t.Fatalf("%s %v: scalar, slice and oracle give %04x, want %04x", row[0], r.Mode, got, want)
 			}
@@ -225,7 +226,7 @@ func testFloat64Vectors[T half.Any16](t *testing.T) {
 
 // rowsFor returns the rows of a vector file that are for T, less the first field.
 func rowsFor[T half.Any16](t *testing.T, file string) (rows [][]string) {
-	name := nameOf[T]()
+	name := fixture.NameOf[T]()
 	for _, row := range testfile.Rows(t, "testdata/"+file) {
 		if row[0] == name {
 			rows = append(rows, row[1:])
@@ -272,4 +273,36 @@ func TestKernelNamesThePath(t *testing.T) {
 	for level := range kerneltest.Paths() {
 		assert.Equal(t, names[level], half.Kernel())
 	}
+}
+
+func TestKernelsAreReached(t *testing.T) {
+	const n = 256
+	halves, floats := make([]half.Half, n), make([]float32, n)
+	for kernel, call := range map[string]func([]float32){
+		"float32ToHalfSIMD":    func(src []float32) { half.Convert(halves, src) },
+		"float32ToFloat64SIMD": func(src []float32) { half.Convert(make([]float64, n), src) },
+		"roundBF16SIMD":        func(src []float32) { half.ConvertWith(make([]half.BF16, n), src, half.Rounding{Saturate: true}) },
+		"roundHalfSIMD":        func(src []float32) { half.ConvertStochastic(halves, src, new(half.Stochastic)) },
+		"maxLifted32SIMD":      func(src []float32) { half.MaxAbs(src) },
+		"tallySIMD":            func(src []float32) { half.MeasureLoss(floats, src) },
+	} {
+		assert.Equal(t, kernel, kerneltest.FirstReader(t, n, call))
+	}
+}
+
+func TestLongCallsYield(t *testing.T) {
+	kerneltest.RequirePreemptible(t, half.Convert[half.Half, float32])
+	kerneltest.RequirePreemptible(t, half.Convert[half.Half, half.BF16])
+	kerneltest.RequirePreemptible(t, half.Convert[half.Half, half.Half])
+	kerneltest.RequirePreemptible(t, func(dst []half.BF16, src []float32) { half.ConvertWith(dst, src, half.Rounding{Saturate: true}) })
+	kerneltest.RequirePreemptible(t, func(dst []half.BF16, src []float32) { half.ConvertStochastic(dst, src, new(half.Stochastic)) })
+	kerneltest.RequirePreemptible(t, func(_, src []float32) { half.MaxAbs(src) })
+}
+
+// No number of elements brings an odd address to a cache line.
+func TestLongEncodeAtAnOddAddress(t *testing.T) {
+	src := slices.Repeat(fixture.Mixed[float32](1024, 5), isa.StreamLen/1024+1)
+	raw := make([]byte, 2*len(src)+1)[1:]
+	half.Encode[half.BF16](raw, src, binary.NativeEndian)
+	kerneltest.RequireSame(t, kerneltest.Bytes(fixture.As[half.BF16](src)), raw)
 }

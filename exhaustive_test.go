@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/oracle"
 	"github.com/half/half/internal/sweep"
 )
@@ -19,7 +20,7 @@ func exhaustiveDecode[T number[T]](t *testing.T) {
 	testEveryCodeWidens[T](t)
 	testEdges[float32, T](t)
 	testEdges[float64, T](t)
-	fmt.Printf("%-52s %10d inputs ok\n", nameOf[T]()+" decode, scalar and slice", 1<<16)
+	fmt.Printf("%-52s %10d inputs ok\n", fixture.NameOf[T]()+" decode, scalar and slice", 1<<16)
 }
 
 func TestExhaustiveEncode(t *testing.T) {
@@ -43,7 +44,7 @@ func exhaustiveEncode[T half.Any16](t *testing.T, o sweep.Options, construct swe
 	for i, r := range oracle.Roundings() {
 		e := sweep.Encoding[uint16]{Format: reference[T](), Rounding: r, Scalar: construct}
 		e.Slice = func(dst []uint16, src []float32) error {
-			half.ConvertWith(half.View[T](dst), src, rounding(r))
+			half.ConvertWith(half.View[T](dst), src, fixture.Rounding(r))
 			return nil
 		}
 		if i > 0 {
@@ -57,7 +58,7 @@ func exhaustiveEncode[T half.Any16](t *testing.T, o sweep.Options, construct swe
 					if x != x {
 						wide = oracle.Float32Value(math.Float32bits(x))
 					}
-					values[i] = half.From[T](wide, rounding(r))
+					values[i] = half.From[T](wide, fixture.Rounding(r))
 				}
 				return nil
 			}

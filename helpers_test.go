@@ -1,15 +1,11 @@
 package half_test
 
 import (
-	"fmt"
 	"math"
 	"math/big"
-	"math/rand/v2"
-	"strings"
 	"testing"
 
 	"github.com/half/half"
-	"github.com/half/half/internal/kerneltest"
 	"github.com/half/half/internal/oracle"
 )
 
@@ -47,8 +43,6 @@ func both(t *testing.T, forHalf, forBF16 func(*testing.T)) {
 	t.Run("BF16", forBF16)
 }
 
-func nameOf[T half.Float]() string { return strings.TrimPrefix(fmt.Sprintf("%T", *new(T)), "half.") }
-
 // binary64 is only a name: the oracle computes in it.
 var binary64 = &oracle.Format{Name: "float64"}
 
@@ -63,10 +57,6 @@ func reference[T half.Float]() *oracle.Format {
 		return oracle.Float32
 	}
 	return binary64
-}
-
-func rounding(r oracle.Rounding) half.Rounding {
-	return half.Rounding{Mode: half.RoundingMode(r.Mode), Saturate: r.Saturate}
 }
 
 func inMode(mode int) oracle.Rounding { return oracle.Rounding{Mode: big.RoundingMode(mode)} }
@@ -115,37 +105,4 @@ func expected[D, S half.Float](x S, r oracle.Rounding) uint64 {
 		r = oracle.Rounding{}
 	}
 	return uint64(to.Round(exactly(x), r))
-}
-
-// mixed returns seeded values: ordinary ones, and random bits, which hold NaNs,
-// subnormals and huge values.
-func mixed[T half.Float](n int) []T {
-	rng := rand.New(rand.NewPCG(uint64(n), 1))
-	normal := make([]float64, n)
-	for i := range normal {
-		normal[i] = rng.NormFloat64()
-		if rng.IntN(8) == 0 {
-			normal[i] = []float64{0, math.Inf(1), math.Inf(-1), math.NaN(), 1e-7, 7e4}[rng.IntN(6)]
-		}
-	}
-	values := make([]T, n)
-	kerneltest.Portable(func() { half.Convert(values, normal) })
-	for i := range values {
-		if rng.IntN(4) == 0 {
-			raw := kerneltest.Bytes(values[i : i+1])
-			for j := range raw {
-				raw[j] = byte(rng.Uint32())
-			}
-		}
-	}
-	return values
-}
-
-// thinning is the step between the codes that a test visits. Under -short, for
-// emulators, it is large.
-func thinning(step uint32) uint32 {
-	if testing.Short() {
-		return 32*step + 1
-	}
-	return step
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/isa"
 	"github.com/half/half/internal/kerneltest"
 	"github.com/half/half/internal/oracle"
@@ -25,7 +26,7 @@ func TestMaxAbs(t *testing.T) {
 func testMaxAbs[S half.Float](t *testing.T) {
 	arena := kerneltest.NewArena(t, 8*200)
 	for n := range 140 {
-		values := mixed[S](n)
+		values := fixture.Mixed[S](n, 5)
 		var want float32
 		for _, x := range values {
 			if size := float32(math.Abs(exactly(x))); size <= math.MaxFloat32 {
@@ -61,8 +62,8 @@ func testMeasureLoss[D, S half.Float](t *testing.T) {
 	originals, results := kerneltest.NewArena(t, 1<<14), kerneltest.NewArena(t, 1<<14)
 	for _, n := range []int{0, 1, 7, 8, 9, 31, 64, 1500} {
 		for _, r := range oracle.Roundings() {
-			src, dst := kerneltest.Place(originals, -1, mixed[S](n)), kerneltest.Blank[D](results, -1, n)
-			half.ConvertWith(dst, src, rounding(r))
+			src, dst := kerneltest.Place(originals, -1, fixture.Mixed[S](n, 5)), kerneltest.Blank[D](results, -1, n)
+			half.ConvertWith(dst, src, fixture.Rounding(r))
 			got, want := half.MeasureLoss(dst, src), plainLoss(dst, src)
 			kerneltest.Portable(func() { require.Equal(t, half.MeasureLoss(dst, src), got) })
 			require.InDelta(t, want.RMSError, got.RMSError, 1e-12*want.RMSError)

@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/fixture"
+	"github.com/half/half/internal/kerneltest"
 	"github.com/half/half/internal/oracle"
 )
 
@@ -37,7 +39,7 @@ func testEveryCodeWidens[T number[T]](t *testing.T) {
 
 func TestConstructors(t *testing.T) {
 	for _, f := range []*oracle.Format{oracle.Half, oracle.BF16} {
-		edges := f.Edges(thinning(1))
+		edges := f.Edges(kerneltest.Thinning[uint32](1, 33))
 		checkConstructor(t, oracle.Around32(edges), half.FromFloat32)
 		checkConstructor(t, oracle.Around32(edges), half.BF16FromFloat32)
 		checkConstructor(t, oracle.Around64(edges), half.FromFloat64)
@@ -50,7 +52,7 @@ func TestConstructors(t *testing.T) {
 func checkConstructor[D half.Any16, S half.Float](t *testing.T, inputs []S, construct func(S) D) {
 	for _, x := range inputs {
 		if got, want := construct(x).Bits(), expected[D](x, oracle.Rounding{}); uint64(got) != want {
-			t.Fatalf("%s %x to %s is %04x, want %04x", nameOf[S](), bitsOf(x), nameOf[D](), got, want)
+			t.Fatalf("%s %x to %s is %04x, want %04x", fixture.NameOf[S](), bitsOf(x), fixture.NameOf[D](), got, want)
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/kerneltest"
 	"github.com/half/half/internal/oracle"
 )
@@ -27,7 +28,7 @@ func TestStochasticPicksANeighbour(t *testing.T) {
 
 func testStochasticPicksANeighbour[T half.Any16](t *testing.T) {
 	f := reference[T]()
-	src := append(oracle.Around32(f.Edges(thinning(1))), mixed[float32](5000)...)
+	src := append(oracle.Around32(f.Edges(kerneltest.Thinning[uint32](1, 33))), fixture.Mixed[float32](5000, 5)...)
 	got := stochastic[T](src, half.Stochastic{Seed: 3})
 	kerneltest.Portable(func() {
 		require.Equal(t, -1, kerneltest.Mismatch(got, stochastic[T](src, half.Stochastic{Seed: 3})))
@@ -51,7 +52,7 @@ func TestStochasticIgnoresChunking(t *testing.T) {
 }
 
 func testStochasticIgnoresChunking[T half.Any16](t *testing.T) {
-	src := mixed[float32](70_000)
+	src := fixture.Mixed[float32](70_000, 5)
 	dstArena, srcArena := kerneltest.NewArena(t, 4096), kerneltest.NewArena(t, 4096)
 	for _, offset := range []uint64{0, 1<<32 - 1001, math.MaxUint64 - 500} {
 		s := half.Stochastic{Seed: 9, Offset: offset}

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/oracle"
 	"github.com/half/half/internal/testfile"
 )
@@ -62,7 +63,7 @@ func TestVerbsMatchFloat32(t *testing.T) {
 func checkParse[T half.Any16](t *testing.T, text string, want uint16) {
 	got, err := half.Parse[T](text)
 	if got.Bits() != want || errors.Is(err, strconv.ErrRange) != got.IsInf(0) {
-		t.Fatalf("%.200s as %s is %04x, %v; want %04x", text, nameOf[T](), got.Bits(), err != nil, want)
+		t.Fatalf("%.200s as %s is %04x, %v; want %04x", text, fixture.NameOf[T](), got.Bits(), err != nil, want)
 	}
 }
 

@@ -4,13 +4,14 @@ import (
 	"github.com/shogo82148/floats"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/fixture"
 )
 
 // operands holds three inputs and an output.
 type operands[T comparable] struct{ x, y, z, out [inL1]T }
 
 func newOperands[T half.Any16, U ~uint16]() (ours *operands[T], theirs *operands[U]) {
-	x, y, z := normal[T](inL1, 1), normal[T](inL1, 2), normal[T](inL1, 3)
+	x, y, z := fixture.Normal[T](inL1, 1), fixture.Normal[T](inL1, 2), fixture.Normal[T](inL1, 3)
 	return &operands[T]{x: [inL1]T(x), y: [inL1]T(y), z: [inL1]T(z)},
 		&operands[U]{x: [inL1]U(retyped[U](x)), y: [inL1]U(retyped[U](y)), z: [inL1]U(retyped[U](z))}
 }
@@ -50,8 +51,8 @@ func scalarArithmetic() {
 		}
 	})
 	versus("Parse to Half", func() {
-		each(h.out[:], texts, func(s string) half.Half { return must(half.Parse[half.Half](s)) })
+		each(h.out[:], texts, func(s string) half.Half { return fixture.Must(half.Parse[half.Half](s)) })
 	}, func() {
-		each(sh.out[:], texts, func(s string) floats.Float16 { return must(floats.ParseFloat16(s)) })
+		each(sh.out[:], texts, func(s string) floats.Float16 { return fixture.Must(floats.ParseFloat16(s)) })
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/x448/float16"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/fixture"
 )
 
 // These lengths fit the L1 cache, the L2 cache, and neither.
@@ -20,7 +21,7 @@ func sliceTable() {
 		if !wanted(to) && !wanted(from) {
 			continue
 		}
-		f, h, out := normal[float32](n, 1), normal[half.Half](n, 1), make([]float32, n)
+		f, h, out := fixture.Normal[float32](n, 1), fixture.Normal[half.Half](n, 1), make([]float32, n)
 		bits := half.ViewBits(h)
 		var copying []side
 		if n >= inL1 {
@@ -30,7 +31,7 @@ func sliceTable() {
 			append([]side{{"tphakala/simd", func() { f16.FromFloat32Slice(bits, f) }}}, copying...)...)
 		row(from, float64(n), func() { half.Convert(out, h) }, side{"tphakala/simd", func() { f16.ToFloat32Slice(out, bits) }})
 	}
-	f, b := normal[float32](inL1, 1), normal[half.BF16](inL1, 1)
+	f, b := fixture.Normal[float32](inL1, 1), fixture.Normal[half.BF16](inL1, 1)
 	theirs := retyped[floats.BFloat16](b)
 	row("float32 to BF16, n = 4096", inL1, func() { half.Convert(b, f) }, side{"shogo82148/floats", func() {
 		each(theirs, f, func(x float32) floats.BFloat16 { return floats.Float32(x).BFloat16() })
@@ -47,7 +48,7 @@ func scalarTable() {
 }
 
 func scalarConversions() {
-	f, h, out := normal[float32](inL1, 1), normal[half.Half](inL1, 1), make([]float32, inL1)
+	f, h, out := fixture.Normal[float32](inL1, 1), fixture.Normal[half.Half](inL1, 1), make([]float32, inL1)
 	x448, shogo := retyped[float16.Float16](h), retyped[floats.Float16](h)
 	row("FromFloat32", inL1, func() { each(h, f, half.FromFloat32) },
 		side{"x448/float16", func() { each(x448, f, float16.Fromfloat32) }},
@@ -55,15 +56,4 @@ func scalarConversions() {
 	row("Half.Float32", inL1, func() { each(out, h, half.Half.Float32) },
 		side{"x448/float16", func() { each(out, x448, float16.Float16.Float32) }},
 		side{"shogo82148/floats", func() { each(out, shogo, func(x floats.Float16) float32 { return float32(x.Float32()) }) }})
-}
-
-func extrasTable() {
-	table("Beside Convert to BF16", "ns per element, n = 65536")
-	f, h, b := normal[float32](inL2, 1), make([]half.Half, inL2), normal[half.BF16](inL2, 1)
-	plain := side{"Convert", func() { half.Convert(b, f) }}
-	var stream half.Stochastic
-	row("MeasureLoss", inL2, func() { half.MeasureLoss(b, f) }, plain)
-	row("MaxAbs", inL2, func() { half.MaxAbs(f) }, plain)
-	row("ConvertStochastic to BF16", inL2, func() { half.ConvertStochastic(b, f, &stream) }, plain)
-	row("ConvertStochastic to Half", inL2, func() { half.ConvertStochastic(h, f, &stream) }, plain)
 }

@@ -13,6 +13,8 @@ require (
 
 require (
 	github.com/shogo82148/ints v0.1.6 // indirect
+	github.com/stretchr/testify v1.12.1 // indirect
+	go.yaml.in/yaml/v3 v3.0.5 // indirect
 	golang.org/x/sys v0.51.0 // indirect
 )
 

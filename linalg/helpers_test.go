@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/kerneltest"
 )
 
@@ -25,7 +26,7 @@ func integers(rng *rand.Rand, n int) []float64 {
 
 // normals are exact in all three types, short of Half's subnormals.
 func normals(rng *rand.Rand, n int) []float64 {
-	return as[float64](as[f16](as[bf16](generate(n, rng.NormFloat64))))
+	return fixture.As[float64](fixture.As[f16](fixture.As[bf16](generate(n, rng.NormFloat64))))
 }
 
 func generate(n int, next func() float64) []float64 {
@@ -37,12 +38,6 @@ func generate(n int, next func() float64) []float64 {
 }
 
 func repeated(n int, x float64) []float64 { return generate(n, func() float64 { return x }) }
-
-func as[D, S half.Float](src []S) []D {
-	dst := make([]D, len(src))
-	half.Convert(dst, src)
-	return dst
-}
 
 // errorBound is the documented limit for n products whose magnitudes sum to mass.
 func errorBound(n int, mass float64) float64 { return float64(n) * (0x1p-23*mass + 0x1p-149) }
@@ -67,7 +62,7 @@ func stored[T Element](values []float64, rows, cols int, t Transpose, gap int) M
 			data[i*m.Stride+j] = values[i*rowStep+j*colStep]
 		}
 	}
-	m.Data = as[T](data)
+	m.Data = fixture.As[T](data)
 	return m
 }
 

@@ -7,14 +7,16 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/half/half/internal/fixture"
 )
 
 func TestOperator(t *testing.T) {
 	values := []float64{1, 2, 3, 4, 5, 6}
-	for _, w := range []Operator{stored[f16](values, 2, 3, NoTrans, 1), stored[bf16](values, 2, 3, NoTrans, 0), NewMatrix(2, 3, as[float32](values))} {
+	for _, w := range []Operator{stored[f16](values, 2, 3, NoTrans, 1), stored[bf16](values, 2, 3, NoTrans, 0), NewMatrix(2, 3, fixture.As[float32](values))} {
 		rows, cols := w.Dims()
 		assert.Equal(t, [2]int{2, 3}, [2]int{rows, cols})
-		row, out := make([]float32, 3), NewMatrix(2, 2, as[float32](repeated(4, nan)))
+		row, out := make([]float32, 3), NewMatrix(2, 2, fixture.As[float32](repeated(4, nan)))
 		w.Row(row, 1)
 		assert.Equal(t, []float32{4, 5, 6}, row)
 		w.MulBatch(out, NewMatrix(2, 3, []float32{1, 0, 0, 1, 1, 1}))
@@ -36,7 +38,7 @@ func TestEmptyMatricesNeedNoData(t *testing.T) {
 
 func TestMistakesPanicBeforeWriting(t *testing.T) {
 	ones := func(rows, cols int) Matrix[float32] {
-		return NewMatrix(rows, cols, as[float32](repeated(rows*cols, 1)))
+		return NewMatrix(rows, cols, fixture.As[float32](repeated(rows*cols, 1)))
 	}
 	a, out := ones(2, 3), ones(2, 2)
 	bad := func(rows, cols, stride int) func() {

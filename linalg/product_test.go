@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/kerneltest"
 )
 
@@ -108,9 +109,9 @@ func checkGemv[T Element](t *testing.T) {
 					want[i] = 2*want[i] - ys[i]
 				}
 				for _, end := range kerneltest.Ends {
-					y := kerneltest.Place(yArena, end, as[float32](ys))
-					Gemv(tr, 2, placed(aArena, end, stored[T](weights, s.m, s.k, tr, cols%2)), kerneltest.Place(xArena, end, as[float32](xs)), -1, y)
-					require.True(t, slices.Equal(as[float32](want), y) && yArena.Intact(), "%d×%d, transposed %v", rows, cols, tr)
+					y := kerneltest.Place(yArena, end, fixture.As[float32](ys))
+					Gemv(tr, 2, placed(aArena, end, stored[T](weights, s.m, s.k, tr, cols%2)), kerneltest.Place(xArena, end, fixture.As[float32](xs)), -1, y)
+					require.True(t, slices.Equal(fixture.As[float32](want), y) && yArena.Intact(), "%d×%d, transposed %v", rows, cols, tr)
 				}
 			}
 		}
@@ -141,7 +142,7 @@ func TestGemmErrorBound(t *testing.T) {
 				Gemm(tr[0], tr[1], 1, left, right, 0, mixed)
 				require.Equal(t, wide, mixed, "the element types change nothing")
 				Gemm(tr[0], tr[1], 1, left, right, 0, narrow)
-				require.Equal(t, as[bf16](wide.Data), narrow.Data, "rounded once")
+				require.Equal(t, fixture.As[bf16](wide.Data), narrow.Data, "rounded once")
 			}
 		}
 	})
@@ -150,17 +151,17 @@ func TestGemmErrorBound(t *testing.T) {
 func TestZeroAlphaReadsNoOperand(t *testing.T) {
 	kerneltest.EachPath(t, func(t *testing.T) {
 		const n = 70
-		poison, old := NewMatrix(n, n, as[f16](repeated(n*n, nan))), integers(seeded(), n*n)
-		c := NewMatrix(n, n, as[bf16](old))
+		poison, old := NewMatrix(n, n, fixture.As[f16](repeated(n*n, nan))), integers(seeded(), n*n)
+		c := NewMatrix(n, n, fixture.As[bf16](old))
 		Gemm(NoTrans, Trans, 0, poison, poison, 1, c)
-		assert.Equal(t, as[bf16](old), c.Data)
+		assert.Equal(t, fixture.As[bf16](old), c.Data)
 		Gemm(NoTrans, Trans, 0, poison, poison, -2, c)
 		for i := range old {
 			old[i] *= -2
 		}
-		assert.Equal(t, as[bf16](old), c.Data)
+		assert.Equal(t, fixture.As[bf16](old), c.Data)
 
-		y := as[float32](repeated(n, nan))
+		y := fixture.As[float32](repeated(n, nan))
 		Gemv(NoTrans, 0, poison, slices.Clone(y), 0, y)
 		assert.Equal(t, make([]float32, n), y)
 	})
@@ -177,8 +178,8 @@ func TestSameBitsOnAnyNumberOfGoroutines(t *testing.T) {
 		rng := seeded()
 		for _, s := range shapes {
 			uniform := func() float64 { return rng.Float64() - 0.5 }
-			a, old := NewMatrix(s.m, s.k, as[float32](generate(s.m*s.k, uniform))), as[float32](generate(s.m*s.n, uniform))
-			weights := as[bf16](generate(s.k*s.n, uniform))
+			a, old := NewMatrix(s.m, s.k, fixture.As[float32](generate(s.m*s.k, uniform))), fixture.As[float32](generate(s.m*s.n, uniform))
+			weights := fixture.As[bf16](generate(s.k*s.n, uniform))
 			for tB, b := range map[Transpose]Matrix[bf16]{NoTrans: NewMatrix(s.k, s.n, weights), Trans: NewMatrix(s.n, s.k, weights)} {
 				var want []float32
 				for _, procs := range counts {
@@ -206,7 +207,7 @@ func TestConcurrentCalls(t *testing.T) {
 			for range 20 {
 				c := NewMatrix[float32](s.m, s.n, nil)
 				stored[f16](b, s.k, s.n, Trans, 0).MulBatch(c, stored[float32](a, s.m, s.k, NoTrans, 0))
-				assert.Equal(t, as[float32](want), c.Data)
+				assert.Equal(t, fixture.As[float32](want), c.Data)
 			}
 		})
 	}

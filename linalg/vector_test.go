@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/isa"
 	"github.com/half/half/internal/kerneltest"
 )
@@ -39,14 +40,14 @@ func checkReductions[A, B Element](t *testing.T) {
 		xs, ys := integers(rng, n), integers(rng, n)
 		dot, _, distance, similarity := reference(xs, ys)
 		for _, offset := range kerneltest.Offsets(2) {
-			x, y := kerneltest.Place(xArena, offset, as[A](xs)), kerneltest.Place(yArena, offset, as[B](ys))
+			x, y := kerneltest.Place(xArena, offset, fixture.As[A](xs)), kerneltest.Place(yArena, offset, fixture.As[B](ys))
 			require.Equal(t, [3]float32{float32(dot), float32(distance), float32(similarity)},
 				[3]float32{Dot(x, y), SquaredDistance(x, y), Cosine(x, y)}, "%T, %T of %d", x, y, n)
 		}
 
 		xs, ys = normals(rng, n), normals(rng, n)
 		dot, mass, distance, similarity := reference(xs, ys)
-		x, y, wideX, wideY := as[A](xs), as[B](ys), as[float32](xs), as[float32](ys)
+		x, y, wideX, wideY := fixture.As[A](xs), fixture.As[B](ys), fixture.As[float32](xs), fixture.As[float32](ys)
 		require.InDelta(t, dot, Dot(x, y), errorBound(n, mass))
 		require.InDelta(t, distance, SquaredDistance(x, y), errorBound(n+1, distance))
 		require.InDelta(t, similarity, Cosine(x, y), errorBound(2*n, 1))
@@ -71,9 +72,9 @@ func TestReductions(t *testing.T) {
 
 func TestDotSumsInFloat32(t *testing.T) {
 	kerneltest.EachPath(t, func(t *testing.T) {
-		tail := as[f16](append(make([]float64, 32), 256))
+		tail := fixture.As[f16](append(make([]float64, 32), 256))
 		assert.Equal(t, float32(65536), Dot(tail, tail), "the tail too")
-		ones := as[f16](repeated(4096, 1))
+		ones := fixture.As[f16](repeated(4096, 1))
 		assert.Equal(t, float32(4096), Dot(ones, ones))
 	})
 }
@@ -81,15 +82,15 @@ func TestDotSumsInFloat32(t *testing.T) {
 func TestSubnormalsAreKept(t *testing.T) {
 	kerneltest.EachPath(t, func(t *testing.T) {
 		const n = 77
-		ones := as[float32](repeated(n, 1))
-		assert.Equal(t, float32(n*0x1p-24), Dot(as[f16](repeated(n, 0x1p-24)), ones))
-		tiny := as[bf16](repeated(n*n, 0x1p-133))
+		ones := fixture.As[float32](repeated(n, 1))
+		assert.Equal(t, float32(n*0x1p-24), Dot(fixture.As[f16](repeated(n, 0x1p-24)), ones))
+		tiny := fixture.As[bf16](repeated(n*n, 0x1p-133))
 		assert.Equal(t, float32(n*0x1p-133), Dot(tiny[:n], ones))
 		for _, m := range []int{1, 4, n} {
 			for _, tB := range []Transpose{NoTrans, Trans} {
 				c := NewMatrix[float32](m, n, nil)
 				Gemm(NoTrans, tB, 1, NewMatrix(m, n, slices.Repeat(ones, m)), NewMatrix(n, n, tiny), 0, c)
-				assert.Equal(t, as[float32](repeated(m*n, n*0x1p-133)), c.Data)
+				assert.Equal(t, fixture.As[float32](repeated(m*n, n*0x1p-133)), c.Data)
 			}
 		}
 	})
@@ -99,10 +100,10 @@ func TestSubnormalsAreKept(t *testing.T) {
 func TestAnInfinityCountsOnce(t *testing.T) {
 	kerneltest.EachPath(t, func(t *testing.T) {
 		const n = 69
-		ones, infinite := as[f16](repeated(5*n, 1)), float32(inf)
+		ones, infinite := fixture.As[f16](repeated(5*n, 1)), float32(inf)
 		for i := range n {
 			x := slices.Clone(ones[:n])
-			x[i] = as[f16]([]float64{inf})[0]
+			x[i] = fixture.As[f16]([]float64{inf})[0]
 			require.Equal(t, infinite, Dot(x, ones[:n]))
 			require.Equal(t, infinite, Dot(ones[:n], x))
 			require.Equal(t, infinite, SquaredDistance(x, ones[:n]))
@@ -121,7 +122,7 @@ func TestCosineOverTheWholeRange(t *testing.T) {
 		for i := range out {
 			out[i] = math.Ldexp(out[i], exponent)
 		}
-		return as[float32](out)
+		return fixture.As[float32](out)
 	}
 	kerneltest.EachPath(t, func(t *testing.T) {
 		rng := seeded()
@@ -137,7 +138,7 @@ func TestCosineOverTheWholeRange(t *testing.T) {
 			require.Zero(t, Cosine(make([]bf16, len(x)), x))
 		}
 		for n := 1; n < 300; n++ {
-			x := as[float32](generate(n, rng.NormFloat64))
+			x := fixture.As[float32](generate(n, rng.NormFloat64))
 			for _, factor := range []float32{3, -0.1} {
 				y := make([]float32, n)
 				Axpy(factor, x, y)
@@ -146,8 +147,8 @@ func TestCosineOverTheWholeRange(t *testing.T) {
 			}
 		}
 		for _, bad := range []float64{nan, inf} {
-			x := as[float32](append(repeated(20, 1), bad))
-			for _, y := range [][]float32{x, as[float32](repeated(21, 1)), make([]float32, 21)} {
+			x := fixture.As[float32](append(repeated(20, 1), bad))
+			for _, y := range [][]float32{x, fixture.As[float32](repeated(21, 1)), make([]float32, 21)} {
 				require.True(t, math.IsNaN(float64(Cosine(x, y))))
 			}
 		}
@@ -164,9 +165,9 @@ func checkAxpy[T Element](t *testing.T) {
 			want[i] = float32(ys[i] - 2.5*xs[i])
 		}
 		for _, offset := range kerneltest.Offsets(2) {
-			y := kerneltest.Place(yArena, offset, as[float32](ys))
-			Axpy(-2.5, kerneltest.Place(xArena, offset, as[T](xs)), y)
-			Axpy(0, as[T](repeated(n, nan)), y)
+			y := kerneltest.Place(yArena, offset, fixture.As[float32](ys))
+			Axpy(-2.5, kerneltest.Place(xArena, offset, fixture.As[T](xs)), y)
+			Axpy(0, fixture.As[T](repeated(n, nan)), y)
 			require.True(t, slices.Equal(want, y) && yArena.Intact(), "%d elements", n)
 		}
 	}

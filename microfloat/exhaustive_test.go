@@ -6,6 +6,7 @@ import (
 	"math"
 	"testing"
 
+	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/oracle"
 	"github.com/half/half/internal/sweep"
 	mf "github.com/half/half/microfloat"
@@ -22,7 +23,7 @@ func TestExhaustiveNarrow(t *testing.T) {
 			e.Slice = func(dst []uint8, src []float32) error {
 				var packed [sweep.BlockLen]byte
 				v := mf.Vector{Format: s.Format, Len: len(src), Data: packed[:len(src)*s.Width()/8]}
-				err := mf.Narrow(v, src, rounding(r))
+				err := mf.Narrow(v, src, fixture.Rounding(r))
 				mf.Unpack(dst, v)
 				return s.checkDomain(src, err)
 			}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/half/half"
 	"github.com/half/half/internal/kerneltest"
 	"github.com/half/half/internal/oracle"
 	mf "github.com/half/half/microfloat"
@@ -57,16 +56,6 @@ func everyWidth(t *testing.T) []subject {
 	)
 }
 
-func rounding(r oracle.Rounding) half.Rounding {
-	return half.Rounding{Mode: half.RoundingMode(r.Mode), Saturate: r.Saturate}
-}
-
-func converted[D, S half.Float](src []S) []D {
-	dst := make([]D, len(src))
-	half.Convert(dst, src)
-	return dst
-}
-
 // codesOf reads a Vector bit by bit.
 func codesOf(v mf.Vector) []uint8 {
 	codes, width := make([]uint8, v.Len), v.Format.Width()
@@ -102,20 +91,6 @@ func randomCodes(f *mf.Format, n int) []uint8 {
 	return codes
 }
 
-// mixed returns seeded values: ordinary ones, special ones, and random bits.
-func mixed(n int) []float32 {
-	rng, values := rand.New(rand.NewPCG(uint64(n), 2)), make([]float32, n)
-	for i := range values {
-		switch values[i] = float32(rng.NormFloat64() * 4); rng.IntN(32) {
-		case 0:
-			values[i] = float32([]float64{0, math.Copysign(0, -1), math.Inf(1), math.Inf(-1), math.NaN()}[rng.IntN(5)])
-		case 1, 2, 3:
-			values[i] = math.Float32frombits(rng.Uint32())
-		}
-	}
-	return values
-}
-
 // An outcome is what rounding a slice should give.
 type outcome struct {
 	codes []uint8
@@ -149,20 +124,4 @@ func (o outcome) check(t *testing.T, got mf.Vector, err error, what ...any) {
 	require.Equal(t, o.first, domain.Index, "%v %v", got.Format, what)
 	require.Same(t, got.Format, domain.Format)
 	require.True(t, domain.Value == o.value || math.IsNaN(domain.Value) && math.IsNaN(o.value), "%v is not %v", domain.Value, o.value)
-}
-
-func requireSameBits[T half.Float](t *testing.T, want, got []T, what ...any) {
-	t.Helper()
-	if i := kerneltest.Mismatch(want, got); i >= 0 {
-		t.Fatalf("%+v: %T %d of %d is %v (%x), want %v (%x)", what, got[i], i, len(got),
-			got[i], kerneltest.Bytes(got[i:i+1]), want[i], kerneltest.Bytes(want[i:i+1]))
-	}
-}
-
-// thinning is a step through cases. Under -short, for emulators, it is larger.
-func thinning() int {
-	if testing.Short() {
-		return 9
-	}
-	return 1
 }

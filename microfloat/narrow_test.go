@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/isa"
 	"github.com/half/half/internal/kerneltest"
 	"github.com/half/half/internal/oracle"
@@ -18,7 +19,7 @@ import (
 // at the first special value, so the ordinary values also go through alone.
 func checkNarrow[S half.Float](t *testing.T, s subject, src []S, r oracle.Rounding) {
 	t.Helper()
-	values := converted[float64](src)
+	values := fixture.As[float64](src)
 	all, ordinary := s.expect(values, r), outcome{first: -1}
 	var ordinarySrc []S
 	for i, x := range values {
@@ -28,9 +29,9 @@ func checkNarrow[S half.Float](t *testing.T, s subject, src []S, r oracle.Roundi
 	}
 	for range kerneltest.Paths() {
 		v := s.Make(len(src))
-		all.check(t, v, mf.Narrow(v, src, rounding(r)), isa.Current, r, src[:0])
+		all.check(t, v, mf.Narrow(v, src, fixture.Rounding(r)), isa.Current, r, src[:0])
 		v = s.Make(len(ordinarySrc))
-		ordinary.check(t, v, mf.Narrow(v, ordinarySrc, rounding(r)), isa.Current, r, "ordinary")
+		ordinary.check(t, v, mf.Narrow(v, ordinarySrc, fixture.Rounding(r)), isa.Current, r, "ordinary")
 	}
 }
 
@@ -41,7 +42,7 @@ func TestEveryRoundingEdge(t *testing.T) {
 			checkNarrow(t, s, oracle.Around32(edges), r)
 			checkNarrow(t, s, oracle.Around64(edges), r)
 			for _, x := range oracle.Around64(edges) {
-				code, err := s.Encode(x, rounding(r))
+				code, err := s.Encode(x, fixture.Rounding(r))
 				if want := s.oracle.Round(x, r); uint32(code) != want || (err == nil) != s.oracle.InDomain(x) {
 					t.Fatalf("%v.Encode(%x, %v) = %#x, %v; want %#x", s, x, r, code, err, want)
 				}
@@ -52,7 +53,7 @@ func TestEveryRoundingEdge(t *testing.T) {
 
 func TestNarrowFrom16Bits(t *testing.T) {
 	var bits []uint16
-	for b := 0; b < 1<<16; b += thinning() {
+	for b := 0; b < 1<<16; b += kerneltest.Thinning(1, 9) {
 		bits = append(bits, uint16(b))
 	}
 	roundings := oracle.Roundings()
@@ -70,7 +71,7 @@ func TestDomainErrorNamesTheFirstIndex(t *testing.T) {
 				src := slices.Repeat([]float32{2}, n)
 				src[at/2], src[at], src[n-1] = float32(math.Inf(1)), bad, bad
 				v := f.Make(n)
-				for _, err := range []error{mf.Narrow(v, src, half.Rounding{}), mf.Narrow(v, converted[float64](src), half.Rounding{})} {
+				for _, err := range []error{mf.Narrow(v, src, half.Rounding{}), mf.Narrow(v, fixture.As[float64](src), half.Rounding{})} {
 					var domain *mf.DomainError
 					require.ErrorAs(t, err, &domain)
 					require.Equal(t, at, domain.Index, f)

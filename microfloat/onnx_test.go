@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/kerneltest"
 	"github.com/half/half/internal/testfile"
 	mf "github.com/half/half/microfloat"
@@ -65,9 +66,9 @@ func TestONNXCastCases(t *testing.T) {
 				got = make([]float32, len(input))
 				mf.Widen(got, v)
 			case c.Output.Type == 10:
-				got = converted[float32](converted[half.Half](input))
+				got = fixture.As[float32](fixture.As[half.Half](input))
 			case c.Output.Type == 16:
-				got = converted[float32](converted[half.BF16](input))
+				got = fixture.As[float32](fixture.As[half.BF16](input))
 			}
 			for i, x := range input {
 				if x != x && f == mf.E2M1FN || x == 0 && f == mf.E8M0FNU {

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/kerneltest"
 	"github.com/half/half/internal/oracle"
 	mf "github.com/half/half/microfloat"
@@ -25,7 +26,7 @@ func TestScale(t *testing.T) {
 
 func checkNarrowScaled[S half.Float](t *testing.T, s subject, src []S, scale float32) {
 	t.Helper()
-	floats, quotients, first := converted[float32](src), make([]float64, len(src)), -1
+	floats, quotients, first := fixture.As[float32](src), make([]float64, len(src)), -1
 	for i, x := range floats {
 		if quotients[i] = float64(x / scale); x != x {
 			quotients[i] = oracle.Float32Value(math.Float32bits(x))
@@ -38,7 +39,7 @@ func checkNarrowScaled[S half.Float](t *testing.T, s subject, src []S, scale flo
 	}
 	want := s.expect(quotients, oracle.Rounding{Saturate: true})
 	if want.first = first; first >= 0 {
-		want.value = converted[float64](src)[first]
+		want.value = fixture.As[float64](src)[first]
 	}
 	v := s.Make(len(src))
 	want.check(t, v, mf.NarrowScaled(v, src, scale), scale)
@@ -48,11 +49,11 @@ func TestNarrowScaled(t *testing.T) {
 	kerneltest.EachPath(t, func(t *testing.T) {
 		for i, s := range everyWidth(t) {
 			for _, scale := range scales {
-				src := mixed(150 + i)
+				src := fixture.Mixed[float32](150+i, 16)
 				checkNarrowScaled(t, s, src, scale)
-				checkNarrowScaled(t, s, converted[half.Half](src), scale)
-				checkNarrowScaled(t, s, converted[half.BF16](src), scale)
-				checkNarrowScaled(t, s, append(converted[float64](src[:40]), 1+0x1p-4+0x1p-40, 1e300), scale)
+				checkNarrowScaled(t, s, fixture.As[half.Half](src), scale)
+				checkNarrowScaled(t, s, fixture.As[half.BF16](src), scale)
+				checkNarrowScaled(t, s, append(fixture.As[float64](src[:40]), 1+0x1p-4+0x1p-40, 1e300), scale)
 			}
 		}
 	})
@@ -73,7 +74,7 @@ func checkWidenScaled[D half.Float](t *testing.T, s subject, scale float32) {
 	}
 	got := make([]D, len(codes))
 	mf.WidenScaled(got, vectorOf(s.Format, codes), scale)
-	requireSameBits(t, converted[D](products), got, s.Spec(), scale)
+	kerneltest.RequireSame(t, fixture.As[D](products), got, s.Spec(), scale)
 }
 
 func TestWidenScaled(t *testing.T) {

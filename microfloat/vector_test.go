@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/isa"
 	"github.com/half/half/internal/kerneltest"
 	"github.com/half/half/internal/oracle"
@@ -31,7 +32,7 @@ func TestSliceSharesData(t *testing.T) {
 // lengths reaches past every kernel's step, and past the stack buffers.
 func lengths() []int {
 	all := []int{511, 513, 2047, 2048, 2049 + 64, 8200}
-	for n := 0; n <= 200; n += thinning() {
+	for n := 0; n <= 200; n += kerneltest.Thinning(1, 9) {
 		all = append(all, n)
 	}
 	return all
@@ -43,10 +44,10 @@ func TestEveryLengthStaysInsideItsSlices(t *testing.T) {
 	other := subjects[1]
 	for _, s := range slices.Concat(subjects[:1], subjects[10:]) {
 		for _, n := range lengths() {
-			floats, codes := mixed(n), randomCodes(s.Format, n)
-			narrowed := s.expect(converted[float64](floats), oracle.Rounding{})
+			floats, codes := fixture.Mixed[float32](n, 16), randomCodes(s.Format, n)
+			narrowed := s.expect(fixture.As[float64](floats), oracle.Rounding{})
 			recoded, otherCodes := s.expect(other.values(randomCodes(other.Format, n)), oracle.Rounding{}), randomCodes(other.Format, n)
-			packed, values := vectorOf(s.Format, codes), converted[float32](s.values(codes))
+			packed, values := vectorOf(s.Format, codes), fixture.As[float32](s.values(codes))
 			for range kerneltest.Paths() {
 				for _, offset := range kerneltest.Ends {
 					// write checks a call that fills a Vector, and that its spare bits stay.
@@ -77,11 +78,11 @@ func TestEveryLengthStaysInsideItsSlices(t *testing.T) {
 					require.True(t, slices.Equal(codes, unpacked) && out.Intact(), "%v %d", s, n)
 					wide := kerneltest.Blank[float32](out, offset, n)
 					mf.Widen(wide, src)
-					requireSameBits(t, values, wide, s, isa.Current)
+					kerneltest.RequireSame(t, values, wide, s, isa.Current)
 					require.True(t, out.Intact())
 					short := kerneltest.Blank[half.BF16](out, offset, n)
 					mf.Widen(short, src)
-					requireSameBits(t, converted[half.BF16](values), short, s, isa.Current)
+					kerneltest.RequireSame(t, fixture.As[half.BF16](values), short, s, isa.Current)
 					require.True(t, out.Intact())
 				}
 			}

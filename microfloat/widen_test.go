@@ -5,7 +5,11 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/half/half"
+	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/isa"
 	"github.com/half/half/internal/kerneltest"
 	"github.com/half/half/internal/oracle"
@@ -29,11 +33,11 @@ func (s subject) finiteFirst() []uint8 {
 
 func checkWiden[D half.Float](t *testing.T, s subject, codes []uint8) {
 	t.Helper()
-	want, v := converted[D](s.values(codes)), vectorOf(s.Format, codes)
+	want, v := fixture.As[D](s.values(codes)), vectorOf(s.Format, codes)
 	for range kerneltest.Paths() {
 		got := make([]D, len(codes))
 		mf.Widen(got, v)
-		requireSameBits(t, want, got, s.Spec(), isa.Current)
+		kerneltest.RequireSame(t, want, got, s.Spec(), isa.Current)
 	}
 }
 
@@ -49,8 +53,8 @@ func TestEveryCodeWidens(t *testing.T) {
 		for i := range codes {
 			at[i], decoded[i] = v.At(i), s.Decode(codes[i]|uint8(i<<s.Width())) // with bits above the width
 		}
-		requireSameBits(t, converted[float32](s.values(codes)), at, s)
-		requireSameBits(t, at, decoded, s)
+		kerneltest.RequireSame(t, fixture.As[float32](s.values(codes)), at, s)
+		kerneltest.RequireSame(t, at, decoded, s)
 	}
 }
 
@@ -75,14 +79,14 @@ func TestConvertEveryPair(t *testing.T) {
 		codes := everyCode(from.Format)
 		src, values := vectorOf(from.Format, codes), from.values(codes[:1<<from.Width()])
 		for j, to := range subjects {
-			for k := (i + j) % thinning(); k < len(roundings); k += thinning() {
+			for k := (i + j) % kerneltest.Thinning(1, 9); k < len(roundings); k += kerneltest.Thinning(1, 9) {
 				want := to.expect(values, roundings[k])
 				for len(want.codes) < len(codes) {
 					want.codes = append(want.codes, want.codes[len(want.codes)-len(values)])
 				}
 				for range kerneltest.Paths() {
 					dst := to.Make(src.Len)
-					want.check(t, dst, mf.Convert(dst, src, rounding(roundings[k])), "from", from, isa.Current, roundings[k])
+					want.check(t, dst, mf.Convert(dst, src, fixture.Rounding(roundings[k])), "from", from, isa.Current, roundings[k])
 				}
 			}
 		}
@@ -103,4 +107,42 @@ func TestConvertInPlace(t *testing.T) {
 			to.expect(from.values(codes), oracle.Rounding{}).check(t, dst, mf.Convert(dst, src, half.Rounding{}), from)
 		}
 	})
+}
+
+func TestKernelsAreReached(t *testing.T) {
+	const n = 256
+	floats := make([]float32, n)
+	widens := func(f *mf.Format, call func(mf.Vector)) string {
+		return kerneltest.FirstReader(t, n*f.Width()/8, func(src []byte) { call(mf.Vector{Format: f, Len: n, Data: src}) })
+	}
+	plain, scaled := func(v mf.Vector) { mf.Widen(floats, v) }, func(v mf.Vector) { mf.WidenScaled(floats, v, 0.1) }
+	assert.Equal(t, "narrowSIMD", kerneltest.FirstReader(t, n, func(src []float32) { _ = mf.Narrow(mf.E4M3FN.Make(n), src, half.Rounding{}) }))
+	if isa.Current == isa.NEON {
+		assert.Equal(t, "widenSIMD", widens(mf.E4M3FN, plain))
+		return
+	}
+	for _, f := range []*mf.Format{mf.E4M3FN, mf.E5M2, mf.E3M2FN, mf.E2M3FN} {
+		assert.Equal(t, []string{"widenByHalfAVX2", "widenByHalfAVX2"}, []string{widens(f, plain), widens(f, scaled)}, f)
+	}
+	assert.Equal(t, "floats", widens(mf.E2M1FN, plain))
+	assert.Equal(t, "oneBlockAGroup", widens(mf.E4M3FNUZ, scaled))
+}
+
+func TestLongCallsYield(t *testing.T) {
+	fp8 := func(data []byte) mf.Vector { return mf.Vector{Format: mf.E4M3FN, Len: len(data), Data: data} }
+	kerneltest.RequirePreemptible(t, func(dst []half.BF16, src []byte) { mf.Widen(dst, fp8(src)) })
+	kerneltest.RequirePreemptible(t, func(dst []byte, src []float32) { _ = mf.Narrow(fp8(dst), src, half.Rounding{}) })
+	kerneltest.RequirePreemptible(t, func(dst, src []byte) { _ = mf.Convert(fp8(dst), fp8(src), half.Rounding{}) })
+	kerneltest.RequirePreemptible(t, func(dst, src []byte) {
+		mf.Pack(mf.Vector{Format: mf.E2M1FN, Len: len(src), Data: dst[:len(src)/2]}, src)
+	})
+}
+
+func TestLongWidenIntoMisalignedMemory(t *testing.T) {
+	for _, f := range []*mf.Format{mf.E4M3FN, mf.E2M1FN} {
+		v, got := f.Make(isa.StreamLen), make([]float32, isa.StreamLen+1)[1:]
+		v.Data[len(v.Data)-1] = 0x38
+		mf.Widen(got, v)
+		require.Equal(t, v.At(v.Len-1), got[v.Len-1])
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/testfile"
 	st "github.com/half/half/safetensors"
 )
@@ -32,7 +33,7 @@ func TestCorpusLoadsAndWritesBack(t *testing.T) {
 		}
 		// Silero's file is in the order of its layers, which the reference does not write.
 		if len(f.Metadata()) <= 1 && filepath.Base(filepath.Dir(path)) != "silero" {
-			assert.True(t, bytes.Equal(must(os.ReadFile(path)), written(kept, f.Metadata())), path)
+			assert.True(t, bytes.Equal(fixture.Must(os.ReadFile(path)), written(kept, f.Metadata())), path)
 		}
 		return nil
 	}))
@@ -46,8 +47,8 @@ func TestCorpusShardsEqualTheWhole(t *testing.T) {
 }
 
 func TestCorpusF32RoundsToItsF16(t *testing.T) {
-	wide := must(must(open(t, testfile.Corpus(t, "model2vec/test-model-float32"), native).Load("embeddings")).Float32s())
-	want := must(st.Values[half.Half](must(open(t, testfile.Corpus(t, "model2vec/test-model-float16"), native).Load("embeddings"))))
+	wide := fixture.Must(fixture.Must(open(t, testfile.Corpus(t, "model2vec/test-model-float32"), native).Load("embeddings")).Float32s())
+	want := fixture.Must(st.Values[half.Half](fixture.Must(open(t, testfile.Corpus(t, "model2vec/test-model-float16"), native).Load("embeddings"))))
 	got := make([]half.Half, len(wide))
 	half.Convert(got, wide)
 	assert.Equal(t, want, got)

@@ -3,7 +3,6 @@ package safetensors
 import (
 	"github.com/half/half"
 	"github.com/half/half/internal/tensorfile"
-	"github.com/half/half/microfloat"
 )
 
 // DType is an element type, as a header spells it. A tensor whose DType is not
@@ -37,38 +36,9 @@ const (
 )
 
 // Bits returns the size of one element, or 0 if d is unknown.
-func (d DType) Bits() int { return tensorfile.Bits(string(d)) }
+func (d DType) Bits() int { return d.facts().Bits }
 
-// wordSize is the unit of d's alignment and byte order.
-func (d DType) wordSize() int {
-	if d == C64 {
-		return 4
-	}
-	return max(1, d.Bits()/8)
-}
-
-// format returns nil unless d is a microfloat.
-func (d DType) format() *microfloat.Format {
-	switch d {
-	case F4:
-		return microfloat.E2M1FN
-	case F6E2M3:
-		return microfloat.E2M3FN
-	case F6E3M2:
-		return microfloat.E3M2FN
-	case F8E5M2:
-		return microfloat.E5M2
-	case F8E4M3:
-		return microfloat.E4M3FN
-	case F8E8M0:
-		return microfloat.E8M0FNU
-	case F8E4M3FNUZ:
-		return microfloat.E4M3FNUZ
-	case F8E5M2FNUZ:
-		return microfloat.E5M2FNUZ
-	}
-	return nil
-}
+func (d DType) facts() tensorfile.Facts { return tensorfile.FactsOf(d) }
 
 // Scalar is a Go type that is stored as one of the dtypes.
 type Scalar interface {

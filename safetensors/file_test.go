@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/isa"
 	"github.com/half/half/internal/kerneltest"
 	st "github.com/half/half/safetensors"
@@ -27,7 +28,7 @@ func TestMisalignedData(t *testing.T) {
 		path := onDisk(t, raw(header+strings.Repeat(" ", padding), 0x80, 0x3f, 0, 0, 0x80, 0x3f, 0, 0, 0, 0, 0, 0, 0xf0, 0x3f))
 		for _, o := range everyOptions {
 			for _, loaded := range loadAll(open(t, path, o)) {
-				assert.Equal(t, []float32{1}, must(loaded.Float32s()))
+				assert.Equal(t, []float32{1}, fixture.Must(loaded.Float32s()))
 				assert.Zero(t, uintptr(unsafe.Pointer(&loaded.Data[0]))%uintptr(len(loaded.Data)))
 			}
 		}
@@ -36,8 +37,8 @@ func TestMisalignedData(t *testing.T) {
 
 func TestValuesShareMemory(t *testing.T) {
 	values := []float32{1, 2}
-	made := must(st.NewTensor("x", []int{2}, values))
-	assert.Equal(t, !isa.BigEndian, &values[0] == &must(st.Values[float32](made))[0])
+	made := fixture.Must(st.NewTensor("x", []int{2}, values))
+	assert.Equal(t, !isa.BigEndian, &values[0] == &fixture.Must(st.Values[float32](made))[0])
 	assert.Equal(t, []float32{1, 2}, values)
 }
 
@@ -50,16 +51,16 @@ func TestMappingIsPrivate(t *testing.T) {
 	path := onDisk(t, file)
 	f := open(t, path, st.Options{Policy: st.KeepNative, Mmap: true})
 	var a st.Tensor
-	assert.Less(t, allocatedBy(func() { a = must(f.Load("a")) }), uint64(size/100))
+	assert.Less(t, allocatedBy(func() { a = fixture.Must(f.Load("a")) }), uint64(size/100))
 	a.Data[0] = 1
 	_ = append(a.Data, 1)
-	assert.Equal(t, byte(1), must(f.Load("a")).Data[0])
-	assert.Equal(t, []byte{9}, must(f.Load("b")).Data)
-	assert.Zero(t, must(io.ReadAll(must(f.Reader("a"))))[0])
+	assert.Equal(t, byte(1), fixture.Must(f.Load("a")).Data[0])
+	assert.Equal(t, []byte{9}, fixture.Must(f.Load("b")).Data)
+	assert.Zero(t, fixture.Must(io.ReadAll(fixture.Must(f.Reader("a"))))[0])
 	require.NoError(t, f.Close())
-	assert.True(t, bytes.Equal(file, must(os.ReadFile(path))))
+	assert.True(t, bytes.Equal(file, fixture.Must(os.ReadFile(path))))
 
-	assert.Less(t, allocatedBy(func() { must(open(t, path, st.Options{}).Load("a")) }), uint64(4*size+size/4))
+	assert.Less(t, allocatedBy(func() { fixture.Must(open(t, path, st.Options{}).Load("a")) }), uint64(4*size+size/4))
 }
 
 func TestLargeLoadsInParts(t *testing.T) {
@@ -71,8 +72,8 @@ func TestLargeLoadsInParts(t *testing.T) {
 	stored := tensor("a", []int{len(codes)}, half.View[half.BF16](codes)...)
 	path := onDisk(t, written([]st.Tensor{stored}, nil))
 	kept, widened := open(t, path, native), open(t, path, st.Options{})
-	assert.True(t, bytes.Equal(stored.Data, must(kept.Load("a")).Data))
-	assert.Equal(t, -1, kerneltest.Mismatch(must(stored.Float32s()), must(must(widened.Load("a")).Float32s())))
+	assert.True(t, bytes.Equal(stored.Data, fixture.Must(kept.Load("a")).Data))
+	assert.Equal(t, -1, kerneltest.Mismatch(fixture.Must(stored.Float32s()), fixture.Must(fixture.Must(widened.Load("a")).Float32s())))
 
 	require.NoError(t, os.Truncate(path, int64(len(stored.Data))))
 	for _, f := range []*st.File{kept, widened} {
@@ -92,7 +93,7 @@ func TestClose(t *testing.T) {
 		assert.ErrorIs(t, err, st.ErrNotFound)
 		assert.Equal(t, [2]string{"a.safetensors", ""}, [2]string{f.Shard("a"), f.Shard("b")})
 
-		a, r := must(f.Load("a")), must(f.Reader("a"))
+		a, r := fixture.Must(f.Load("a")), fixture.Must(f.Reader("a"))
 		require.NoError(t, f.Close())
 		_, err = f.Load("a")
 		assert.ErrorIs(t, err, fs.ErrClosed)
@@ -109,8 +110,8 @@ func TestClose(t *testing.T) {
 }
 
 func TestResultsAreCopies(t *testing.T) {
-	f := must(parse(written([]st.Tensor{tensor[int8]("a", []int{1}, 7)}, map[string]string{"k": "v"}), native))
-	f.Infos()[0].Shape[0], must(f.Load("a")).Shape[0], f.Metadata()["k"] = 5, 5, ""
+	f := fixture.Must(parse(written([]st.Tensor{tensor[int8]("a", []int{1}, 7)}, map[string]string{"k": "v"}), native))
+	f.Infos()[0].Shape[0], fixture.Must(f.Load("a")).Shape[0], f.Metadata()["k"] = 5, 5, ""
 	assert.Equal(t, []int{1}, f.Infos()[0].Shape)
 	assert.Equal(t, map[string]string{"k": "v"}, f.Metadata())
 }
@@ -155,13 +156,13 @@ func TestOpeningReadsOnlyTheHeader(t *testing.T) {
 	const huge = 1 << 40
 	header := raw(object(entry("huge", "U8", "1048576,1048576", 0, huge), entry("last", "F16", "1", huge, huge+2)))
 	broken := errors.New("the network is down")
-	f := must(st.NewFile(headerOnly{header, broken}, int64(len(header))+huge+2, st.Options{Mmap: true}))
+	f := fixture.Must(st.NewFile(headerOnly{header, broken}, int64(len(header))+huge+2, st.Options{Mmap: true}))
 	assert.Equal(t, int64(huge), f.Infos()[0].Size())
-	assert.Equal(t, int64(huge), must(f.Reader("huge")).Size())
+	assert.Equal(t, int64(huge), fixture.Must(f.Reader("huge")).Size())
 	_, err := f.Load("last")
 	assert.ErrorIs(t, err, broken)
 
-	f = must(st.NewFile(headerOnly{header, io.EOF}, int64(len(header))+huge+2, native))
+	f = fixture.Must(st.NewFile(headerOnly{header, io.EOF}, int64(len(header))+huge+2, native))
 	_, err = f.Load("last")
 	assert.Equal(t, "last", formatError(t, err).Tensor)
 	assert.ErrorIs(t, err, io.ErrUnexpectedEOF)
@@ -169,9 +170,9 @@ func TestOpeningReadsOnlyTheHeader(t *testing.T) {
 
 func TestNewFileLeavesItsReaderOpen(t *testing.T) {
 	content := written([]st.Tensor{tensor[int8]("a", nil, 7)}, nil)
-	file := must(os.Open(onDisk(t, content)))
-	f := must(st.NewFile(file, int64(len(content)), st.Options{Mmap: true}))
-	assert.Equal(t, []byte{7}, must(f.Load("a")).Data)
+	file := fixture.Must(os.Open(onDisk(t, content)))
+	f := fixture.Must(st.NewFile(file, int64(len(content)), st.Options{Mmap: true}))
+	assert.Equal(t, []byte{7}, fixture.Must(f.Load("a")).Data)
 	require.NoError(t, f.Close())
 	_, err := st.NewFile(file, -1, native)
 	assert.Equal(t, file.Name(), formatError(t, err).File)

@@ -49,7 +49,7 @@ func (t Tensor) At(i int) float32 {
 
 // Vector returns an FP8, FP6 or FP4 tensor's codes, sharing t.Data.
 func (t Tensor) Vector() (microfloat.Vector, error) {
-	format := t.DType.format()
+	format := t.DType.facts().Format
 	if format == nil {
 		return microfloat.Vector{}, t.wrap(fmt.Errorf("its dtype %q is not a float of 8 bits or fewer", t.DType))
 	}
@@ -88,7 +88,7 @@ func operator[T linalg.Element](t Tensor) (linalg.Operator, error) {
 }
 
 func (t Tensor) checkFloating() error {
-	if d := t.DType; d != F16 && d != BF16 && d != F32 && d != F64 && d.format() == nil {
+	if d := t.DType; !d.facts().IsFloat() {
 		return t.wrap(fmt.Errorf("its dtype %q is not a real floating one", d))
 	}
 	return t.checkSize()
@@ -106,6 +106,6 @@ func decode(dst []float32, data []byte, d DType) {
 	case F64:
 		half.Decode[float64](dst, data, binary.LittleEndian)
 	default:
-		microfloat.Widen(dst, microfloat.Vector{Format: d.format(), Len: len(dst), Data: data})
+		microfloat.Widen(dst, microfloat.Vector{Format: d.facts().Format, Len: len(dst), Data: data})
 	}
 }

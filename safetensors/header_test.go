@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/half/half/internal/fixture"
 	st "github.com/half/half/safetensors"
 )
 
@@ -189,12 +190,12 @@ func checkFile(t *testing.T, file []byte) {
 		return
 	}
 	tensors, size := loadAll(f), 8+binary.LittleEndian.Uint64(file)
-	for i, widened := range loadAll(must(parse(file, st.Options{}))) {
+	for i, widened := range loadAll(fixture.Must(parse(file, st.Options{}))) {
 		size += uint64(len(tensors[i].Data))
 		checkSameValues(t, tensors[i], widened)
 	}
 	require.EqualValues(t, len(file), size)
-	again := must(parse(written(tensors, f.Metadata()), native))
+	again := fixture.Must(parse(written(tensors, f.Metadata()), native))
 	require.Equal(t, tensors, loadAll(again))
 	require.Equal(t, f.Metadata(), again.Metadata())
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/half/half/internal/fixture"
 	st "github.com/half/half/safetensors"
 )
 
@@ -25,20 +26,13 @@ func parse(file []byte, o st.Options) (*st.File, error) {
 	return st.NewFile(bytes.NewReader(file), int64(len(file)), o)
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func tensor[T st.Scalar](name string, shape []int, values ...T) st.Tensor {
-	return must(st.NewTensor(name, shape, values))
+	return fixture.Must(st.NewTensor(name, shape, values))
 }
 
 func written(tensors []st.Tensor, metadata map[string]string) []byte {
 	var file bytes.Buffer
-	return must(&file, st.Write(&file, tensors, metadata)).Bytes()
+	return fixture.Must(&file, st.Write(&file, tensors, metadata)).Bytes()
 }
 
 // folder makes a directory of the given files.
@@ -66,7 +60,7 @@ func open(t *testing.T, path string, o st.Options) *st.File {
 
 func loadAll(f *st.File) (tensors []st.Tensor) {
 	for _, info := range f.Infos() {
-		tensors = append(tensors, must(f.Load(info.Name)))
+		tensors = append(tensors, fixture.Must(f.Load(info.Name)))
 	}
 	return tensors
 }

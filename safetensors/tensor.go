@@ -88,13 +88,13 @@ func bytesOf[T Scalar](values []T) []byte {
 }
 
 func isAligned(data []byte, d DType) bool {
-	return uintptr(unsafe.Pointer(unsafe.SliceData(data)))%uintptr(d.wordSize()) == 0
+	return uintptr(unsafe.Pointer(unsafe.SliceData(data)))%uintptr(d.facts().WordSize()) == 0
 }
 
 // swapOnBigEndian converts between the host's byte order and the file's.
 func swapOnBigEndian(data []byte, d DType) {
 	if isa.BigEndian {
-		for word := range slices.Chunk(data, d.wordSize()) {
+		for word := range slices.Chunk(data, d.facts().WordSize()) {
 			slices.Reverse(word)
 		}
 	}

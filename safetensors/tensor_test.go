@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/kerneltest"
 	"github.com/half/half/linalg"
 	"github.com/half/half/microfloat"
@@ -70,7 +71,7 @@ func checkSameValues(t *testing.T, kept, widened st.Tensor) {
 	if err != nil {
 		return
 	}
-	require.Equal(t, -1, kerneltest.Mismatch(values, must(widened.Float32s())))
+	require.Equal(t, -1, kerneltest.Mismatch(values, fixture.Must(widened.Float32s())))
 	for i := 0; i < len(values); i += 1 + i/50 {
 		require.Equal(t, -1, kerneltest.Mismatch([]float32{kept.At(i), widened.At(i)}, []float32{values[i], values[i]}))
 	}
@@ -83,7 +84,7 @@ func TestEveryDType(t *testing.T) {
 		for _, d := range dtypes {
 			assert.Equal(t, d.spelling, string(d.dtype))
 			assert.Equal(t, d.bits, d.dtype.Bits())
-			loaded := must(f.Load(d.spelling))
+			loaded := fixture.Must(f.Load(d.spelling))
 			assert.Equal(t, [2]int64{12, int64(len(loaded.Data))}, [2]int64{loaded.Len(), loaded.Size()})
 
 			values, err := loaded.Float32s()
@@ -107,9 +108,9 @@ func TestEveryDType(t *testing.T) {
 func checkScalar[T st.Scalar](t *testing.T, dtype st.DType, value T, stored ...byte) {
 	made := tensor("x", nil, value)
 	assert.Equal(t, st.Tensor{Info: st.Info{Name: "x", DType: dtype, Shape: []int{}}, Data: stored}, made)
-	assert.Equal(t, []T{value}, must(st.Values[T](made)))
+	assert.Equal(t, []T{value}, fixture.Must(st.Values[T](made)))
 	made.Data = append(make([]byte, 1, 16), stored...)[1:]
-	assert.Equal(t, []T{value}, must(st.Values[T](made)), "misaligned")
+	assert.Equal(t, []T{value}, fixture.Must(st.Values[T](made)), "misaligned")
 	made.Data = made.Data[1:]
 	_, err := st.Values[T](made)
 	assert.ErrorContains(t, err, "bytes, not")
@@ -144,7 +145,7 @@ func TestTensorErrors(t *testing.T) {
 	_, err = tensor[float32]("x", []int{1}, 1).Operator()
 	assert.ErrorContains(t, err, "two dimensions")
 
-	unknown := must(must(parse(accepted["unknown dtype"].file, st.Options{})).Load("a"))
+	unknown := fixture.Must(fixture.Must(parse(accepted["unknown dtype"].file, st.Options{})).Load("a"))
 	assert.Equal(t, []byte{1, 2, 3}, unknown.Data)
 	_, err = unknown.Float32s()
 	assert.ErrorContains(t, err, `"Q3"`)
@@ -153,8 +154,8 @@ func TestTensorErrors(t *testing.T) {
 func TestPackedElementOrder(t *testing.T) {
 	fp4 := st.Tensor{Info: st.Info{DType: st.F4, Shape: []int{10}}, Data: []byte{0x21, 0x43, 0x65, 0x97, 0xfa}}
 	want := []float32{0.5, 1, 1.5, 2, 3, 4, 6, -0.5, -1, -6}
-	assert.Equal(t, want, must(fp4.Float32s()))
-	assert.Equal(t, microfloat.Vector{Format: microfloat.E2M1FN, Len: 10, Data: fp4.Data}, must(fp4.Vector()))
+	assert.Equal(t, want, fixture.Must(fp4.Float32s()))
+	assert.Equal(t, microfloat.Vector{Format: microfloat.E2M1FN, Len: 10, Data: fp4.Data}, fixture.Must(fp4.Vector()))
 	for i, x := range want {
 		assert.Equal(t, x, fp4.At(i))
 	}
@@ -176,7 +177,7 @@ func TestPoliciesAgree(t *testing.T) {
 		for i, widened := range loadAll(open(t, path, st.Options{Mmap: mmap})) {
 			checkSameValues(t, kept[i], widened)
 		}
-		assert.Equal(t, codes, half.ViewBits(must(st.Values[half.BF16](kept[0]))))
+		assert.Equal(t, codes, half.ViewBits(fixture.Must(st.Values[half.BF16](kept[0]))))
 	}
 }
 
@@ -189,7 +190,7 @@ func TestOperatorUnderBothPolicies(t *testing.T) {
 	linalg.NewMatrix(5, 70, weights).MulVec(want, x)
 	path := onDisk(t, written([]st.Tensor{tensor("w", []int{5, 70}, weights...)}, nil))
 	for _, o := range everyOptions {
-		w, got := must(must(open(t, path, o).Load("w")).Operator()), make([]float32, 5)
+		w, got := fixture.Must(fixture.Must(open(t, path, o).Load("w")).Operator()), make([]float32, 5)
 		w.MulVec(got, x)
 		assert.Equal(t, want, got)
 		_, is16 := w.(linalg.Matrix[half.BF16])

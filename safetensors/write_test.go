@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/half/half/internal/fixture"
 	st "github.com/half/half/safetensors"
 )
 
@@ -41,7 +42,7 @@ func TestWriteFuncFillsInFileOrder(t *testing.T) {
 	require.NoError(t, st.WriteFunc(&file, infos, nil, func(info st.Info, w io.Writer) error {
 		filled = append(filled, info)
 		for piece := range slices.Chunk(tensors[len(tensors)-len(filled)].Data, 5) {
-			must(w.Write(piece))
+			fixture.Must(w.Write(piece))
 		}
 		return nil
 	}))
@@ -108,14 +109,14 @@ func TestSave(t *testing.T) {
 	assert.ErrorContains(t, st.Save(path, append(tensors, tensors[0]), nil), "repeated")
 	assert.ErrorContains(t, st.Save(dir, tensors, nil), "not a regular file")
 	assert.ErrorContains(t, st.Save(filepath.Join(dir, "absent", "b"), tensors, nil), filepath.Join("absent", "b"))
-	assert.Equal(t, written(tensors, nil), must(os.ReadFile(path)))
+	assert.Equal(t, written(tensors, nil), fixture.Must(os.ReadFile(path)))
 
 	if runtime.GOOS != "windows" {
 		mapped, metadata := loadAll(open(t, path, st.Options{Policy: st.KeepNative, Mmap: true})), map[string]string{"k": "v"}
 		require.NoError(t, st.Save(path, mapped, metadata))
-		assert.Equal(t, written(tensors, metadata), must(os.ReadFile(path)))
+		assert.Equal(t, written(tensors, metadata), fixture.Must(os.ReadFile(path)))
 		assert.Equal(t, written(tensors, nil), written(mapped, nil), "the old file is untouched")
-		assert.Equal(t, os.FileMode(0o640), must(os.Stat(path)).Mode())
+		assert.Equal(t, os.FileMode(0o640), fixture.Must(os.Stat(path)).Mode())
 	}
-	assert.Len(t, must(os.ReadDir(dir)), 1)
+	assert.Len(t, fixture.Must(os.ReadDir(dir)), 1)
 }

@@ -75,12 +75,9 @@ func newConversion(o options, src *source) (*conversion, error) {
 }
 
 func (c *conversion) shouldCast(info safetensors.Info) bool {
-	// F8_E8M0 is not here because it is only ever a scale.
-	castable := []safetensors.DType{
-		safetensors.F64, safetensors.F32, safetensors.F16, safetensors.BF16,
-		safetensors.F8E4M3, safetensors.F8E5M2, safetensors.F8E4M3FNUZ, safetensors.F8E5M2FNUZ,
-	}
-	return info.DType != c.to.dtype && slices.Contains(castable, info.DType) && !c.scaled[info.Name] &&
+	// F8_E8M0 is only ever a scale, and narrower codes always have one.
+	facts := tensorfile.FactsOf(info.DType)
+	return info.DType != c.to.dtype && facts.IsFloat() && facts.Bits >= 8 && info.DType != safetensors.F8E8M0 && !c.scaled[info.Name] &&
 		!slices.ContainsFunc(c.keep, func(pattern string) bool { return matches(pattern, info.Name) })
 }
 

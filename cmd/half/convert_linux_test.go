@@ -13,6 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
+
+	"github.com/half/half/internal/fixture"
 )
 
 // sparse saves one F64 tensor of zeros that takes no room on disk.
@@ -50,14 +52,14 @@ func TestProgressAndInterruptOnATerminal(t *testing.T) {
 	}
 	defer func() { require.NoError(t, screen.Close()) }()
 	require.NoError(t, unix.IoctlSetPointerInt(int(screen.Fd()), unix.TIOCSPTLCK, 0))
-	terminal := must(os.OpenFile(fmt.Sprint("/dev/pts/", must(unix.IoctlGetUint32(int(screen.Fd()), unix.TIOCGPTN))), os.O_RDWR|unix.O_NOCTTY, 0))
+	terminal := fixture.Must(os.OpenFile(fmt.Sprint("/dev/pts/", fixture.Must(unix.IoctlGetUint32(int(screen.Fd()), unix.TIOCGPTN))), os.O_RDWR|unix.O_NOCTTY, 0))
 
 	c := commandFor("convert", "-to", "f8_e5m2", "in", "out")
 	c.Stderr = terminal
 	require.NoError(t, c.Start())
 	require.NoError(t, terminal.Close())
 	shown := bufio.NewReader(screen)
-	assert.Contains(t, must(shown.ReadString('G')), "0%  512.0 KiB of 64.0 G")
+	assert.Contains(t, fixture.Must(shown.ReadString('G')), "0%  512.0 KiB of 64.0 G")
 	require.NoError(t, c.Process.Signal(os.Interrupt))
 	rest, _ := io.ReadAll(shown) // it ends with an error when the program does
 	assert.Error(t, c.Wait())

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/testfile"
 	st "github.com/half/half/safetensors"
 )
@@ -26,11 +27,11 @@ func converted(t *testing.T, status int, args string) string {
 
 func assertHolds(t *testing.T, path string, want ...st.Tensor) {
 	t.Helper()
-	file := must(st.Open(path, st.Options{Policy: st.KeepNative}))
+	file := fixture.Must(st.Open(path, st.Options{Policy: st.KeepNative}))
 	defer func() { require.NoError(t, file.Close()) }()
 	var got []st.Tensor
 	for _, info := range file.Infos() {
-		got = append(got, must(file.Load(info.Name)))
+		got = append(got, fixture.Must(file.Load(info.Name)))
 	}
 	assert.ElementsMatch(t, want, got)
 }
@@ -38,7 +39,7 @@ func assertHolds(t *testing.T, path string, want ...st.Tensor) {
 func assertFiles(t *testing.T, folder string, want ...string) {
 	t.Helper()
 	var got []string
-	for _, entry := range must(os.ReadDir(folder)) {
+	for _, entry := range fixture.Must(os.ReadDir(folder)) {
 		got = append(got, entry.Name())
 	}
 	assert.ElementsMatch(t, want, got)
@@ -54,7 +55,7 @@ func TestConvertEqualsPyTorch(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "out")
 	for _, row := range testfile.Rows(t, "../../testdata/convert-sha256.tsv") {
 		invoke(t, 0, "convert", "-force", "-to", row[1], testfile.Corpus(t, row[0]), out)
-		assert.Equal(t, row[2], fmt.Sprintf("%x", sha256.Sum256(must(os.ReadFile(out)))), row)
+		assert.Equal(t, row[2], fmt.Sprintf("%x", sha256.Sum256(fixture.Must(os.ReadFile(out)))), row)
 	}
 }
 
@@ -136,7 +137,7 @@ func TestScaledTensorsPassThrough(t *testing.T) {
 		tensor[int32]("gptq.qweight", 1), tensor[int32]("gptq.qzeros", 1), scale("gptq.scales"),
 		tensor[uint32]("mlx.weight", 1), scale("mlx.scales"), scale("mlx.biases"),
 		tensor[uint8]("bnb.weight", 1), scale("bnb.weight.absmax"), scale("bnb.weight.quant_map"),
-		fp8("pair.up"), scale("pair.up_scale"),
+		fp8("pair.up"), scale("pair.up_scale"), tensor[uint8]("pair.gate_packed", 1), scale("pair.gate_scale"),
 	}
 	plain, want := []st.Tensor{fp8("lone.weight"), fp8("pair.down")}, slices.Clone(scaled)
 	for _, name := range []string{"a.bias", "norm.scale", "moe.up_bias", "wide.weight", "wide.weight_scale"} {
@@ -159,7 +160,7 @@ func TestOutputIsGuarded(t *testing.T) {
 	require.NoError(t, os.WriteFile("out", []byte("old"), 0o666))
 	assert.Contains(t, converted(t, 1, "-to bf16 in out"), "-force")
 	assert.Contains(t, converted(t, 1, "-to f16 -force in out"), "overflows")
-	assert.Equal(t, "old", string(must(os.ReadFile("out"))))
+	assert.Equal(t, "old", string(fixture.Must(os.ReadFile("out"))))
 
 	require.NoError(t, os.Link("in", "twin"))
 	for _, out := range []string{"in", "./in", ".", "twin"} {
@@ -192,7 +193,7 @@ func TestShardsStayShards(t *testing.T) {
 		assertHolds(t, folder+"/1", in[half.Half]("a", 1), weight)
 		assertHolds(t, folder+"/2", in[half.Half]("b", 2, 512), scale, in[half.Half]("unlisted", 3))
 		assert.NotContains(t, invoke(t, 0, "inspect", folder+"/2"), "metadata")
-		assert.JSONEq(t, `{"metadata": {"total_size": 11, "total_parameters": 5}, `+weightMap+"}", string(must(os.ReadFile(entry))))
+		assert.JSONEq(t, `{"metadata": {"total_size": 11, "total_parameters": 5}, `+weightMap+"}", string(fixture.Must(os.ReadFile(entry))))
 	}
 	assert.Contains(t, converted(t, 1, "-to f16 model out"), "-force")
 
@@ -200,5 +201,5 @@ func TestShardsStayShards(t *testing.T) {
 	require.NoError(t, os.Link("model/1", "single/model.safetensors"))
 	assert.Contains(t, converted(t, 0, "-to f16 -force single out"), "out also holds another checkpoint")
 	converted(t, 0, "-to f16 single flat.safetensors")
-	assert.Equal(t, must(os.ReadFile("out/model.safetensors")), must(os.ReadFile("flat.safetensors")))
+	assert.Equal(t, fixture.Must(os.ReadFile("out/model.safetensors")), fixture.Must(os.ReadFile("flat.safetensors")))
 }

@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/tensorfile"
 	"github.com/half/half/microfloat"
 	"github.com/half/half/safetensors"
 )
@@ -56,7 +57,10 @@ func wideFormat[T half.Float](name string, dtype safetensors.DType, spellings st
 }
 
 func microFormats() (all []*format) {
-	dtypes := map[*microfloat.Format]safetensors.DType{microfloat.E4M3FN: safetensors.F8E4M3, microfloat.E5M2: safetensors.F8E5M2}
+	dtypes := map[*microfloat.Format]safetensors.DType{}
+	for _, target := range []safetensors.DType{safetensors.F8E4M3, safetensors.F8E5M2} {
+		dtypes[tensorfile.FactsOf(target).Format] = target
+	}
 	// What safetensors and everyday speech call them, beyond the pattern below.
 	others := map[*microfloat.Format]string{
 		microfloat.E4M3FN: "f8e4m3 fp8e4m3", microfloat.E4M3IEEE: "float8e4m3", microfloat.E8M0FNU: "e8m0 f8e8m0 fp8e8m0",

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/tensorfile"
 	"github.com/half/half/safetensors"
 )
 
@@ -83,7 +84,7 @@ func list(path string, withStats bool) (listing, error) {
 			return l, err
 		}
 		t := listed{info.Name, info.DType, info.Shape, info.Len(), r.Size(), file.Shard(info.Name), nil}
-		if withStats && info.DType.Bits() > 0 && info.DType != safetensors.Bool && info.DType != safetensors.C64 {
+		if facts := tensorfile.FactsOf(info.DType); withStats && (facts.IsFloat() || facts.Class == tensorfile.Integer) {
 			if t.Stats, err = measure(s, file, info); err != nil {
 				return l, err
 			}

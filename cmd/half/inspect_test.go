@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/half/half/internal/fixture"
 )
 
 func TestInspect(t *testing.T) {
@@ -41,7 +43,7 @@ func TestInspectAsJSON(t *testing.T) {
 
 func TestBadInput(t *testing.T) {
 	saved(t, tensor("a", 1.0))
-	require.NoError(t, os.Truncate("in", must(os.Stat("in")).Size()-3))
+	require.NoError(t, os.Truncate("in", fixture.Must(os.Stat("in")).Size()-3))
 	assert.Contains(t, invoke(t, 1, "inspect", "in"), "3 bytes are missing")
 	assert.Contains(t, invoke(t, 1, "convert", "-to", "f16", "in", "out"), "3 bytes are missing")
 	assert.Contains(t, invoke(t, 1, "inspect", "--", "-absent"), "-absent")

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/half/half/internal/fixture"
 	st "github.com/half/half/safetensors"
 )
 
@@ -22,7 +23,7 @@ import (
 var program []string
 
 func TestMain(m *testing.M) {
-	dir := must(os.MkdirTemp("", "half"))
+	dir := fixture.Must(os.MkdirTemp("", "half"))
 	defer func() { _ = os.RemoveAll(dir) }()
 	program = append(strings.Fields(os.Getenv("HALF_EXEC")), filepath.Join(dir, "half.exe"))
 	build := exec.Command("go", "build", "-buildvcs=false", "-o", program[len(program)-1], ".")
@@ -31,13 +32,6 @@ func TestMain(m *testing.M) {
 		panic(fmt.Sprint(err, string(output)))
 	}
 	m.Run()
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }
 
 func commandFor(args ...string) *exec.Cmd {
@@ -67,7 +61,7 @@ func invoke(t *testing.T, status int, args ...string) string {
 }
 
 func tensor[T st.Scalar](name string, values ...T) st.Tensor {
-	return must(st.NewTensor(name, []int{len(values)}, values))
+	return fixture.Must(st.NewTensor(name, []int{len(values)}, values))
 }
 
 func coded(name string, dtype st.DType, codes ...byte) st.Tensor {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/half/half/internal/tensorfile"
 	"github.com/half/half/safetensors"
 )
 
@@ -67,5 +68,6 @@ func named(sorted []string, name string) []string {
 
 // isQuantised includes the integers that codes are packed into, and unknown dtypes.
 func isQuantised(d safetensors.DType) bool {
-	return d.Bits() <= 32 && d != safetensors.Bool && d != safetensors.F16 && d != safetensors.BF16 && d != safetensors.F32
+	facts := tensorfile.FactsOf(d)
+	return facts.Bits <= 32 && facts.Class != tensorfile.Boolean && facts.Class != tensorfile.Float
 }

@@ -11,6 +11,9 @@ import (
 	"path/filepath"
 )
 
+// syncFile is a variable so that a test can see when it runs.
+var syncFile = (*os.File).Sync
+
 // File is a file that is not yet at its path.
 type File struct {
 	temp     *os.File
@@ -46,7 +49,7 @@ func (f *File) Write(p []byte) (int, error) {
 // that a power cut leaves one of the two.
 func (f *File) Close() error {
 	if f.replaces {
-		if err := f.temp.Sync(); err != nil {
+		if err := syncFile(f.temp); err != nil {
 			return f.named(err)
 		}
 	}

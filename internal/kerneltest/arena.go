@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"testing"
 	"unsafe"
+
+	"github.com/stretchr/testify/require"
 )
 
 const filler = 0xa5
@@ -87,4 +89,13 @@ func Mismatch[T comparable](a, b []T) int {
 		i++
 	}
 	return i
+}
+
+// RequireSame fails at the first element whose bits differ, and prints what.
+func RequireSame[T comparable](tb testing.TB, want, got []T, what ...any) {
+	tb.Helper()
+	require.Len(tb, got, len(want))
+	if i := Mismatch(want, got); i >= 0 {
+		tb.Fatalf("%+v: %T %d of %d is %v (%x), want %v (%x)", what, got[i], i, len(got), got[i], Bytes(got[i:i+1]), want[i], Bytes(want[i:i+1]))
+	}
 }

@@ -1,11 +1,10 @@
 // Package tensorfile holds what the safetensors package and the half command
-// share: the dtypes' sizes, the writer, and the search of a model's folder.
+// share: the dtypes' facts, the writer, and the search of a model's folder.
 package tensorfile
 
 import (
 	"fmt"
 	"math"
-	"slices"
 )
 
 const (
@@ -16,32 +15,6 @@ const (
 	// PrefixLen is the size of that length, which starts a file.
 	PrefixLen = 8
 )
-
-type dtype struct {
-	name string
-	bits int
-}
-
-// dtypes is in the reference implementation's order, which is by alignment.
-var dtypes = [...]dtype{
-	{"BOOL", 8}, {"F4", 4}, {"F6_E2M3", 6}, {"F6_E3M2", 6}, {"U8", 8}, {"I8", 8},
-	{"F8_E5M2", 8}, {"F8_E4M3", 8}, {"F8_E8M0", 8}, {"F8_E4M3FNUZ", 8}, {"F8_E5M2FNUZ", 8},
-	{"I16", 16}, {"U16", 16}, {"F16", 16}, {"BF16", 16}, {"I32", 32}, {"U32", 32}, {"F32", 32},
-	{"C64", 64}, {"F64", 64}, {"I64", 64}, {"U64", 64},
-}
-
-// rank is -1 for an unknown dtype.
-func rank(name string) int {
-	return slices.IndexFunc(dtypes[:], func(d dtype) bool { return d.name == name })
-}
-
-// Bits returns the size of one element, or 0 if the dtype is unknown.
-func Bits(dtype string) int {
-	if i := rank(dtype); i >= 0 {
-		return dtypes[i].bits
-	}
-	return 0
-}
 
 // Elements returns the product of a shape. The bits of that many elements fit an int64.
 func Elements(shape []int) (int64, error) {
@@ -62,9 +35,9 @@ func Elements(shape []int) (int64, error) {
 // CheckSize says why size bytes cannot be a tensor. Any size suits an unknown dtype.
 func CheckSize(dtype string, shape []int, size int64) error {
 	n, err := Elements(shape)
-	bits := n * int64(Bits(dtype))
+	bits := n * int64(FactsOf(dtype).Bits)
 	switch {
-	case err != nil || Bits(dtype) == 0:
+	case err != nil || FactsOf(dtype).Bits == 0:
 		return err
 	case bits%8 != 0:
 		return fmt.Errorf("%s of shape %s is %d bits, which do not fill whole bytes", dtype, brief(shape), bits)

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/isa"
 	"github.com/half/half/internal/kerneltest"
 	"github.com/half/half/internal/testfile"
@@ -19,32 +20,18 @@ import (
 	"github.com/half/half/microfloat/mx"
 )
 
-func converted[D, S half.Float](src []S) []D {
-	dst := make([]D, len(src))
-	half.Convert(dst, src)
-	return dst
-}
-
 func unpacked(b *mx.Blocks) quantized {
 	q := quantized{make([]uint8, b.Elements.Len), append([]uint8{}, b.Scales.Data...), b.TensorScale}
 	microfloat.Unpack(q.elements, b.Elements)
 	return q
 }
 
-func requireSame[T comparable](t *testing.T, want, got []T, what ...any) {
-	t.Helper()
-	require.Len(t, got, len(want))
-	if i := kerneltest.Mismatch(want, got); i >= 0 {
-		t.Fatalf("%v: %T %d of %d is %v, want %v", what, got[i], i, len(got), got[i], want[i])
-	}
-}
-
 func (q quantized) check(t *testing.T, b *mx.Blocks, what ...any) {
 	t.Helper()
 	got := unpacked(b)
 	require.Equal(t, q.tensorScale, got.tensorScale)
-	requireSame(t, q.scales, got.scales, b.Scheme, "scales", what)
-	requireSame(t, q.elements, got.elements, b.Scheme, "elements", what)
+	kerneltest.RequireSame(t, q.scales, got.scales, b.Scheme, "scales", what)
+	kerneltest.RequireSame(t, q.elements, got.elements, b.Scheme, "elements", what)
 }
 
 func TestTorchaoVectors(t *testing.T) {
@@ -99,12 +86,12 @@ func checkDequantize[D half.Float](t *testing.T, b *mx.Blocks) {
 	t.Helper()
 	got := make([]D, b.Elements.Len)
 	mx.Dequantize(got, b)
-	requireSame(t, converted[D](unpacked(b).dequantize(b.Scheme, half.LimitsOf[D]().Max)), got, b.Scheme, isa.Current)
+	kerneltest.RequireSame(t, fixture.As[D](unpacked(b).dequantize(b.Scheme, half.LimitsOf[D]().Max)), got, b.Scheme, isa.Current)
 }
 
 func checkRoundTrip[T half.Float](t *testing.T, s mx.Scheme, src []T, rule mx.ScaleRule) {
 	t.Helper()
-	want := quantize(s, converted[float32](src), rule)
+	want := quantize(s, fixture.As[float32](src), rule)
 	for range kerneltest.Paths() {
 		b := s.Make(len(src))
 		mx.Quantize(b, src, mx.Options{Rule: rule})
@@ -125,9 +112,9 @@ func TestAgainstTheReference(t *testing.T) {
 				checkRoundTrip(t, s, wild(seed, n+int(s), span[0], span[1]), rule)
 			}
 			src := wild(seed, n, 143, 45)
-			checkRoundTrip(t, s, converted[half.Half](src), rule)
-			checkRoundTrip(t, s, converted[half.BF16](src), rule)
-			checkRoundTrip(t, s, converted[float64](src), rule)
+			checkRoundTrip(t, s, fixture.As[half.Half](src), rule)
+			checkRoundTrip(t, s, fixture.As[half.BF16](src), rule)
+			checkRoundTrip(t, s, fixture.As[float64](src), rule)
 		}
 	}
 }
@@ -185,7 +172,7 @@ func TestDequantizePastTheCaches(t *testing.T) {
 		b.Scales.Data[1], b.Scales.Data[b.Scales.Len/2+1] = 127+112, 127+120
 		mx.Dequantize(got, b)
 		kerneltest.Portable(func() { mx.Dequantize(want, b) })
-		requireSame(t, want, got, s)
+		kerneltest.RequireSame(t, want, got, s)
 	}
 }
 
@@ -226,7 +213,7 @@ func TestEveryLengthStaysInsideItsSlices(t *testing.T) {
 				}
 				got := kerneltest.Blank[float32](floats, offset, n)
 				mx.Dequantize(got, b)
-				requireSame(t, want.dequantize(s, math.MaxFloat32), got, s)
+				kerneltest.RequireSame(t, want.dequantize(s, math.MaxFloat32), got, s)
 				require.True(t, floats.Intact() && elements.Intact() && scales.Intact())
 			}
 		}
@@ -283,4 +270,20 @@ func TestNoAllocation(t *testing.T) {
 			}
 		}
 	})
+}
+
+// Below 2^-120, the reciprocal of the tensor scale times that of a block's would overflow.
+func TestNVFP4TensorScaleHasAFloor(t *testing.T) {
+	for amax, want := range map[float32]float32{2688 * 0x1p-120: 0x1p-120, 2687 * 0x1p-120: 1, 2688 * 0x1p-126: 1} {
+		src := append(make([]float32, 31), amax)
+		checkRoundTrip(t, mx.NVFP4, src, mx.Floor)
+		b := mx.NVFP4.Make(len(src))
+		mx.Quantize(b, src, mx.Options{})
+		require.Equal(t, want, b.TensorScale)
+	}
+}
+
+func TestKernelsAreReached(t *testing.T) {
+	b := mx.MXFP4.Make(256)
+	require.Equal(t, "scalesSIMD", kerneltest.FirstReader(t, 256, func(src []float32) { mx.Quantize(b, src, mx.Options{}) }))
 }

@@ -1,0 +1,27 @@
+package atomicfile
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/half/half/internal/fixture"
+)
+
+func TestAReplacementIsSyncedBeforeItsRename(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "file")
+	require.NoError(t, os.WriteFile(path, []byte("old"), 0o666))
+	var synced []string
+	defer func(real func(*os.File) error) { syncFile = real }(syncFile)
+	syncFile = func(f *os.File) error {
+		synced = append(synced, string(fixture.Must(os.ReadFile(f.Name())))+" beside "+string(fixture.Must(os.ReadFile(path))))
+		return nil
+	}
+	f := fixture.Must(Create(path))
+	fixture.Must(f.Write([]byte("new")))
+	require.NoError(t, errors.Join(f.Close(), f.Commit()))
+	require.Equal(t, []string{"new beside old"}, synced)
+}
