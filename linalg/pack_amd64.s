@@ -81,17 +81,6 @@ TEXT widenFloat32<>(SB), NOSPLIT, $0
 	PREFETCHT1 (ahead)(fromPitch*2)    \
 	PREFETCHT1 (ahead)(fromPitch3*1)
 
-// Transposes the 4×4 block in each half of four registers.
-#define TRANSPOSE4(a, b, c, d) \
-	VUNPCKLPS b, a, Y8   \
-	VUNPCKHPS b, a, Y9   \
-	VUNPCKLPS d, c, Y10  \
-	VUNPCKHPS d, c, Y11  \
-	VUNPCKLPD Y10, Y8, a \
-	VUNPCKHPD Y10, Y8, b \
-	VUNPCKLPD Y11, Y9, c \
-	VUNPCKHPD Y11, Y9, d
-
 // halves is VPERM2F128's control: 0x20 joins the low halves, and 0x31 the high.
 #define WRITE4(halves) \
 	VPERM2F128 $halves, Y4, Y0, Y8   \

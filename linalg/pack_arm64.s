@@ -61,17 +61,6 @@ TEXT widenFloat32<>(SB), NOSPLIT, $0
 #define row6 13
 #define row7 14
 
-// Transposes the 4×4 block in four registers from v.
-#define TRANSPOSE4(v) \
-	TRN1_4S(24, v, v+1)   \
-	TRN2_4S(25, v, v+1)   \
-	TRN1_4S(26, v+2, v+3) \
-	TRN2_4S(27, v+2, v+3) \
-	TRN1_2D(v, 24, 26)    \
-	TRN1_2D(v+1, 25, 27)  \
-	TRN2_2D(v+2, 24, 26)  \
-	TRN2_2D(v+3, 25, 27)
-
 #define WRITE(i) \
 	STP_Q(16+i, i, to, 0) \
 	ADD R(toPitch), R(to)

@@ -56,3 +56,14 @@ VECTOR(spreadBF16, 0x0302808001008080, 0x0706808005048080, 0x0b0a808009088080, 0
 #define ON(options, label) \
 	TESTL $(options), flags \
 	JNE   label
+
+// Transposes the 4×4 block in each half of four registers. It uses Y8-Y11.
+#define TRANSPOSE4(a, b, c, d) \
+	VUNPCKLPS b, a, Y8   \
+	VUNPCKHPS b, a, Y9   \
+	VUNPCKLPS d, c, Y10  \
+	VUNPCKHPS d, c, Y11  \
+	VUNPCKLPD Y10, Y8, a \
+	VUNPCKHPD Y10, Y8, b \
+	VUNPCKLPD Y11, Y9, c \
+	VUNPCKHPD Y11, Y9, d

@@ -13,6 +13,18 @@
 	TSTW $(options), R(flags) \
 	BNE  label
 
+// Transposes the 4×4 block in four registers from v. It uses V24-V27.
+#define TRANSPOSE4(v) \
+	TRN1_4S(24, v, v+1)   \
+	TRN2_4S(25, v, v+1)   \
+	TRN1_4S(26, v+2, v+3) \
+	TRN2_4S(27, v+2, v+3) \
+	TRN1_2D(v, 24, 26)    \
+	TRN1_2D(v+1, 25, 27)  \
+	TRN2_2D(v+2, 24, 26)  \
+	TRN2_2D(v+3, 25, 27)
+
+#define ABS_16B(d, n) WORD $(0x4e20b800 | (n)<<5 | (d)) // abs v<d>.16b, v<n>.16b
 #define ADDP_4S(d, n, m) WORD $(0x4ea0bc00 | (m)<<16 | (n)<<5 | (d)) // addp v<d>.4s, v<n>.4s, v<m>.4s
 #define ADD_16B(d, n, m) WORD $(0x4e208400 | (m)<<16 | (n)<<5 | (d)) // add v<d>.16b, v<n>.16b, v<m>.16b
 #define ADD_4S(d, n, m) WORD $(0x4ea08400 | (m)<<16 | (n)<<5 | (d)) // add v<d>.4s, v<n>.4s, v<m>.4s
@@ -61,6 +73,7 @@
 #define FMAX_2D(d, n, m) WORD $(0x4e60f400 | (m)<<16 | (n)<<5 | (d)) // fmax v<d>.2d, v<n>.2d, v<m>.2d
 #define FMLA_4S(d, n, m) WORD $(0x4e20cc00 | (m)<<16 | (n)<<5 | (d)) // fmla v<d>.4s, v<n>.4s, v<m>.4s
 #define FMLA_4S_LANE(d, n, m, lane) WORD $(0x4f801000 | ((lane)&1)<<21 | ((lane)>>1)<<11 | (m)<<16 | (n)<<5 | (d)) // fmla v<d>.4s, v<n>.4s, v<m>.s[<lane>]
+#define FMLS_4S(d, n, m) WORD $(0x4ea0cc00 | (m)<<16 | (n)<<5 | (d)) // fmls v<d>.4s, v<n>.4s, v<m>.4s
 #define FMUL_2D(d, n, m) WORD $(0x6e60dc00 | (m)<<16 | (n)<<5 | (d)) // fmul v<d>.2d, v<n>.2d, v<m>.2d
 #define FMUL_4S(d, n, m) WORD $(0x6e20dc00 | (m)<<16 | (n)<<5 | (d)) // fmul v<d>.4s, v<n>.4s, v<m>.4s
 #define FMUL_4S_LANE(d, n, m, lane) WORD $(0x4f809000 | ((lane)&1)<<21 | ((lane)>>1)<<11 | (m)<<16 | (n)<<5 | (d)) // fmul v<d>.4s, v<n>.4s, v<m>.s[<lane>]
@@ -115,7 +128,9 @@
 #define TRN2_2D(d, n, m) WORD $(0x4ec06800 | (m)<<16 | (n)<<5 | (d)) // trn2 v<d>.2d, v<n>.2d, v<m>.2d
 #define TRN2_4S(d, n, m) WORD $(0x4e806800 | (m)<<16 | (n)<<5 | (d)) // trn2 v<d>.4s, v<n>.4s, v<m>.4s
 #define UMAXP_4S(d, n, m) WORD $(0x6ea0a400 | (m)<<16 | (n)<<5 | (d)) // umaxp v<d>.4s, v<n>.4s, v<m>.4s
+#define UMAXV_16B(d, n) WORD $(0x6e30a800 | (n)<<5 | (d)) // umaxv b<d>, v<n>.16b
 #define UMAXV_4S(d, n) WORD $(0x6eb0a800 | (n)<<5 | (d)) // umaxv s<d>, v<n>.4s
+#define UMAX_16B(d, n, m) WORD $(0x6e206400 | (m)<<16 | (n)<<5 | (d)) // umax v<d>.16b, v<n>.16b, v<m>.16b
 #define UMAX_4S(d, n, m) WORD $(0x6ea06400 | (m)<<16 | (n)<<5 | (d)) // umax v<d>.4s, v<n>.4s, v<m>.4s
 #define UMIN_16B(d, n, m) WORD $(0x6e206c00 | (m)<<16 | (n)<<5 | (d)) // umin v<d>.16b, v<n>.16b, v<m>.16b
 #define UMIN_4S(d, n, m) WORD $(0x6ea06c00 | (m)<<16 | (n)<<5 | (d)) // umin v<d>.4s, v<n>.4s, v<m>.4s

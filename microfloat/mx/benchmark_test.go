@@ -16,6 +16,7 @@ func BenchmarkSchemes(b *testing.B) {
 		blocks := s.Make(n)
 		mx.Quantize(blocks, src, mx.Options{})
 		fixture.Bench(b, s.String()+"/Quantize", n, func() { mx.Quantize(blocks, src, mx.Options{}) })
+		fixture.Bench(b, s.String()+"/LeastError", n, func() { mx.Quantize(blocks, src, mx.Options{Rule: mx.LeastError}) })
 		fixture.Bench(b, s.String()+"/Dequantize", n, func() { mx.Dequantize(out, blocks) })
 	}
 }
@@ -25,7 +26,7 @@ func BenchmarkError(b *testing.B) {
 	const n = 1 << 20
 	src, back := fixture.Normal[float32](n, 1), make([]float32, n)
 	for _, s := range schemes {
-		for _, rule := range rules {
+		for _, rule := range append(rules, mx.LeastError) {
 			b.Run(fmt.Sprint(s, "/", rule), func(b *testing.B) {
 				blocks := s.Make(n)
 				for b.Loop() {

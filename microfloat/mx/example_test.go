@@ -2,6 +2,7 @@ package mx_test
 
 import (
 	"fmt"
+	"sync"
 
 	"github.com/half/half"
 	"github.com/half/half/microfloat/mx"
@@ -22,21 +23,24 @@ func ExampleQuantize() {
 	// [0.012 -0.031 0.047] [96 -256 384]
 }
 
-// Given the whole tensor's MaxAbs, NVFP4 row by row equals NVFP4 in one call.
-func ExampleQuantize_inParts() {
+// Given the whole tensor's MaxAbs, NVFP4 row by row equals NVFP4 in one call. The
+// rows cannot set the whole's TensorScale, so the caller does.
+func ExampleTensorScale() {
 	const rows, cols = 2, 16
 	weights := make([]float32, rows*cols)
-	weights[0], weights[cols] = 3, -21
+	weights[0], weights[cols] = 0.5, -3.5
 
 	blocks, options := mx.NVFP4.Make(len(weights)), mx.Options{MaxAbs: half.MaxAbs(weights)}
+	blocks.TensorScale = mx.TensorScale(options.MaxAbs)
+	var workers sync.WaitGroup
 	for i := 0; i < len(weights); i += cols {
-		row := blocks.Slice(i, i+cols)
-		mx.Quantize(row, weights[i:i+cols], options)
-		blocks.TensorScale = row.TensorScale
+		workers.Go(func() { mx.Quantize(blocks.Slice(i, i+cols), weights[i:i+cols], options) })
 	}
+	workers.Wait()
+
 	mx.Dequantize(weights, blocks)
-	fmt.Println(weights[0], weights[cols])
-	// Output: 3 -21
+	fmt.Printf("%.3g %.3g\n", weights[0], weights[cols])
+	// Output: 0.5 -3.5
 }
 
 // gpt-oss stores MXFP4 as two U8 tensors, NAME_blocks and NAME_scales.

@@ -191,8 +191,8 @@ func TestNVFP4InParts(t *testing.T) {
 	for i, n := range isa.Pieces(len(src), 48*16) {
 		part := parts.Slice(i, i+n)
 		mx.Quantize(part, src[i:i+n], mx.Options{MaxAbs: half.MaxAbs(src)})
-		parts.TensorScale = part.TensorScale
 	}
+	parts.TensorScale = mx.TensorScale(half.MaxAbs(src))
 	require.Equal(t, whole, parts)
 }
 
@@ -234,8 +234,9 @@ func TestMistakesPanicBeforeWriting(t *testing.T) {
 	for want, call := range map[string]func(){
 		"mx: lengths differ: 64 and 63":                               func() { mx.Quantize(b, src[:63], mx.Options{}) },
 		"mx: lengths differ: 64 and 1":                                func() { mx.Dequantize(src[:1], b) },
-		"mx: invalid options {Rule:ScaleRule(4) MaxAbs:0}":            func() { mx.Quantize(b, src, mx.Options{Rule: 4}) },
+		"mx: invalid options {Rule:ScaleRule(5) MaxAbs:0}":            func() { mx.Quantize(b, src, mx.Options{Rule: 5}) },
 		"mx: invalid options {Rule:Floor MaxAbs:-1}":                  func() { mx.Quantize(b, src, mx.Options{MaxAbs: -1}) },
+		"mx: invalid MaxAbs -1":                                       func() { mx.TensorScale(-1) },
 		"mx: invalid Scheme(0)":                                       func() { mx.Quantize(&mx.Blocks{}, src, mx.Options{}) },
 		"mx: invalid Scheme(7)":                                       func() { mx.Scheme(7).Make(1) },
 		"mx: element 16 does not start a block of 32":                 func() { b.Slice(16, 64) },
@@ -257,7 +258,7 @@ func useStackBuffer[T half.Float](b *mx.Blocks) {
 	onStack.Elements.Len, onStack.Elements.Data = 300, elements[:300*b.Elements.Format.Width()/8]
 	onStack.Scales.Len = 299/b.Scheme.BlockLen() + 1
 	onStack.Scales.Data = scales[:onStack.Scales.Len]
-	mx.Quantize(&onStack, values[:], mx.Options{})
+	mx.Quantize(&onStack, values[:], mx.Options{Rule: mx.LeastError})
 	mx.Dequantize(values[:], &onStack)
 }
 
@@ -279,7 +280,7 @@ func TestNVFP4TensorScaleHasAFloor(t *testing.T) {
 		checkRoundTrip(t, mx.NVFP4, src, mx.Floor)
 		b := mx.NVFP4.Make(len(src))
 		mx.Quantize(b, src, mx.Options{})
-		require.Equal(t, want, b.TensorScale)
+		require.Equal(t, []float32{want, want}, []float32{b.TensorScale, mx.TensorScale(amax)})
 	}
 }
 

@@ -3,7 +3,6 @@ package mx
 import (
 	"bytes"
 	"fmt"
-	"math"
 
 	"github.com/half/half"
 	"github.com/half/half/internal/codec"
@@ -13,10 +12,15 @@ import (
 // Options says how [Quantize] picks scales. The zero value follows the OCP's
 // specification for the MX schemes, and treats src as a whole NVFP4 tensor.
 type Options struct {
-	Rule ScaleRule // for the MX schemes
+	// Rule picks each block's scale. NVFP4 ignores all but [LeastError].
+	Rule ScaleRule
 
 	// MaxAbs is for NVFP4: half.MaxAbs of the whole tensor, when src is only a
 	// part of it. Zero means src's own.
+	//
+	// A [Blocks.Slice] has its own copy of TensorScale, so quantising one does not
+	// set the whole's. The caller must: whole.TensorScale = [TensorScale](MaxAbs).
+	// Different slices may be quantised at the same time.
 	MaxAbs float32
 }
 
@@ -28,7 +32,7 @@ type Options struct {
 // negative or not finite.
 func Quantize[S half.Float](dst *Blocks, src []S, o Options) {
 	l := dst.checked(len(src))
-	if o.Rule > Even || !(o.MaxAbs >= 0 && o.MaxAbs <= math.MaxFloat32) {
+	if o.Rule > LeastError || !isMagnitude(o.MaxAbs) {
 		panic(fmt.Sprintf("mx: invalid options %+v", o))
 	}
 	if dst.Scheme == NVFP4 && o.MaxAbs == 0 {
@@ -62,6 +66,9 @@ func (s *scaler) quantize(dst *Blocks, src []float32, at int) {
 		elements := dst.Elements.Data[element.Size(at+i):element.Size(at+i+n)]
 		scales := dst.Scales.Data[l.blocks(at+i):l.blocks(at+i+n)]
 		s.scaleBlocks(scales, factors[:], src[i:i+n])
+		if s.isSearching {
+			s.search.improveBlocks(scales, factors[:], src[i:i+n])
+		}
 		codec.NarrowBlocks(element, elements, src[i:i+n], factors[:], l.blockShift)
 		if first := bytes.IndexByte(scales, nan); first >= 0 {
 			l.clearNaNBlocks(elements, scales, first, n)

@@ -84,15 +84,21 @@ func quantize(s mx.Scheme, src []float32, rule mx.ScaleRule) quantized {
 			code = scale.Round(float64(max(0x1p-6, min(amax/6/q.tensorScale, 448))), saturate)
 		}
 		q.scales = append(q.scales, uint8(code))
-		for _, x := range block {
-			scaled := x / float32(scale.Value(code))
-			if s == mx.NVFP4 {
-				scaled = x * (1 / q.tensorScale / float32(scale.Value(code)))
-			}
-			q.elements = append(q.elements, uint8(element.Round(float64(scaled), saturate)))
-		}
+		q.elements = append(q.elements, encodeBlock(s, block, uint8(code), q.tensorScale)...)
 	}
 	return q
+}
+
+func encodeBlock(s mx.Scheme, block []float32, code uint8, tensorScale float32) (elements []uint8) {
+	element, scale := formats(s)
+	for _, x := range block {
+		scaled := x / float32(scale.Value(uint32(code)))
+		if s == mx.NVFP4 {
+			scaled = x * (1 / tensorScale / float32(scale.Value(uint32(code))))
+		}
+		elements = append(elements, uint8(element.Round(float64(scaled), oracle.Rounding{Saturate: true})))
+	}
+	return elements
 }
 
 // dequantize saturates finite products at limit.

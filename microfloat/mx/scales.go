@@ -5,9 +5,9 @@ import (
 	"math"
 )
 
-// ScaleRule says which power of two scales an MX block. Below, amax is the
+// ScaleRule says how a block's scale is picked. Below, amax is the
 // block's largest magnitude, Max the element format's largest value, and emax
-// the exponent of Max. The names are those of torchao's modes.
+// the exponent of Max. The first four names are those of torchao's modes.
 type ScaleRule uint8
 
 // The exponent of the scale under each rule. It is then clamped to ±127.
@@ -18,12 +18,18 @@ const (
 	Even                       // Floor, after rounding amax to the element's precision, ties up
 )
 
+// LeastError tries several scales for each block, and keeps the one with the
+// least squared error, the first on a tie. For the MX schemes those are Floor's
+// and the one above. For NVFP4 they are its usual code, then those from two
+// below to six above. Any reader of the format can read the result.
+const LeastError ScaleRule = Even + 1
+
 // String returns the name of the constant.
 func (r ScaleRule) String() string {
-	if r > Even {
+	if r > LeastError {
 		return fmt.Sprintf("ScaleRule(%d)", uint8(r))
 	}
-	return [...]string{"Floor", "Ceil", "RatioCeil", "Even"}[r]
+	return [...]string{"Floor", "Ceil", "RatioCeil", "Even", "LeastError"}[r]
 }
 
 // Fields of a float32.
@@ -43,6 +49,22 @@ const (
 	rebias        = (127 - 7) << 3
 )
 
+// TensorScale returns what [Quantize] sets for NVFP4, given this [Options.MaxAbs].
+// Whoever quantises a tensor slice by slice must set it in the whole [Blocks].
+// Like Quantize, it panics if maxAbs is negative or not finite.
+func TensorScale(maxAbs float32) float32 {
+	if !isMagnitude(maxAbs) {
+		panic(fmt.Sprint("mx: invalid MaxAbs ", maxAbs))
+	}
+	// From 2^-120 up, 1/g/smallestScale stays finite.
+	if g := maxAbs / (largestE2M1 * largestScale); g >= 0x1p-120 {
+		return g
+	}
+	return 1
+}
+
+func isMagnitude(x float32) bool { return x >= 0 && x <= math.MaxFloat32 }
+
 // A scaler turns each block's amax into a scale code, and into the factor that
 // its elements are multiplied by.
 type scaler struct {
@@ -55,6 +77,9 @@ type scaler struct {
 	carry, emax uint32
 
 	tensorScale, reciprocal float32
+
+	isSearching bool
+	search      search
 }
 
 func newScaler(l *layout, o Options) scaler {
@@ -63,10 +88,7 @@ func newScaler(l *layout, o Options) scaler {
 	largest := l.element.Decode(uint8(element.MaxCode))
 	switch s.emax = math.Float32bits(largest)>>mantissaBits - 127; {
 	case s.isNVFP4:
-		// From 2^-120 up, 1/tensorScale/smallestScale stays finite.
-		if g := o.MaxAbs / (largestE2M1 * largestScale); g >= 0x1p-120 {
-			s.tensorScale = g
-		}
+		s.tensorScale = TensorScale(o.MaxAbs)
 		s.divisor, s.reciprocal = largest, 1/s.tensorScale
 	case o.Rule == Ceil:
 		s.carry = mantissaMask
@@ -74,6 +96,9 @@ func newScaler(l *layout, o Options) scaler {
 		s.divisor, s.carry, s.emax = largest, mantissaMask, 0
 	case o.Rule == Even:
 		s.carry = 1 << (mantissaBits - 1 - element.MantissaBits)
+	}
+	if s.isSearching = o.Rule == LeastError; s.isSearching {
+		s.search = newSearch(&s, largest)
 	}
 	return s
 }

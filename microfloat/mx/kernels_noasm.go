@@ -3,3 +3,5 @@
 package mx
 
 func (*scaler) scaleVectors(_ []byte, _, _ []float32) (blocks int) { return 0 }
+
+func (*search) improveVectors(_ []byte, _, _ []float32) (blocks int) { return 0 }

@@ -17,3 +17,16 @@ func (s *scaler) scaleVectors(codes []byte, factors, src []float32) (blocks int)
 //
 //go:noescape
 func scalesSIMD(codes *byte, factors, src *float32, blocks int, s *scaler)
+
+// improveVectors is improveBlocks for as many blocks as it returns.
+func (h *search) improveVectors(codes []byte, factors, src []float32) (blocks int) {
+	if blocks = isa.Whole(len(src)/h.blockLen, 8); blocks > 0 {
+		searchSIMD(&codes[0], &factors[0], &src[0], blocks, h)
+	}
+	return blocks
+}
+
+// searchSIMD takes a positive multiple of eight whole blocks.
+//
+//go:noescape
+func searchSIMD(codes *byte, factors, src *float32, blocks int, h *search)
