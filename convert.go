@@ -33,8 +33,8 @@ func convertWith(dst, src element.Span, total int, r Rounding) {
 	case dst.Kind == element.Float32:
 		softfloat.RoundSlice(rounder, element.Slice[uint32](dst, total), element.Slice[float64](src, total))
 	case src.Kind == element.Float32:
-		for i, n := range isa.Chunks(total) {
-			round(dst.From(i), element.Slice[float32](src.From(i), n), rounder)
+		for i, n := range isa.AlignedChunks(dst.Start, dst.Kind.Size(), total) {
+			round(dst.From(i), element.Slice[float32](src.From(i), n), isa.Streams(dst.From(i).Start, total), rounder)
 		}
 	default:
 		roundStaged(dst, src, total, rounder)
@@ -42,8 +42,20 @@ func convertWith(dst, src element.Span, total int, r Rounding) {
 }
 
 // Kernel returns what conversions run on here: "avx2", "neon" or "generic".
-// The first stands for AVX2 or wider.
+// The first stands for AVX2 or wider; [Features] tells them apart.
 func Kernel() string { return min(isa.Current, isa.AVX2).String() }
+
+// Features returns the instruction sets that kernels use here: none, {"neon"},
+// {"avx2"} or {"avx2", "avx512"}. Later releases may add more.
+func Features() []string {
+	switch isa.Current {
+	case isa.Generic:
+		return nil
+	case isa.AVX512:
+		return []string{isa.AVX2.String(), isa.AVX512.String()}
+	}
+	return []string{isa.Current.String()}
+}
 
 // stageLen is the length of the stack buffers that two-step conversions pass
 // through: long enough to hide the calls, short enough to clear in 20 ns.
@@ -58,7 +70,7 @@ func roundStaged(dst, src element.Span, total int, r *softfloat.Rounder) {
 		} else {
 			convertNearest(spanOf(stage[:]), src.From(i), n)
 		}
-		round(dst.From(i), stage[:n], r)
+		round(dst.From(i), stage[:n], false, r)
 	}
 }
 

@@ -6,47 +6,50 @@ import (
 	"math"
 	"unsafe"
 
+	"github.com/half/half/internal/isa"
 	"github.com/half/half/internal/softfloat"
 )
 
+var level = &isa.Current //nolint:unused // assembly reads it
+
 // roundHalf picks a kernel for each mode, because F16C takes it as an immediate.
-func roundHalf(dst, src unsafe.Pointer, n int, r *softfloat.Rounder) {
+func roundHalf(dst, src unsafe.Pointer, n int, stream bool, r *softfloat.Rounder) {
 	limit := math.Float32frombits(inf32)
 	if r.Inf != halfInf {
 		limit = MaxHalf
 	}
 	switch r.Mode {
 	case softfloat.ToNearestEven:
-		roundHalfNearestEvenAVX2(dst, src, n, limit)
+		roundHalfNearestEvenSIMD(dst, src, n, stream, limit)
 	case softfloat.ToNearestAway:
-		roundHalfNearestAwayAVX2(dst, src, n, limit)
+		roundHalfNearestAwaySIMD(dst, src, n, stream, limit)
 	case softfloat.ToZero:
-		roundHalfToZeroAVX2(dst, src, n, limit)
+		roundHalfToZeroSIMD(dst, src, n, stream, limit)
 	case softfloat.AwayFromZero:
-		roundHalfAwayAVX2(dst, src, n, limit)
+		roundHalfAwaySIMD(dst, src, n, stream, limit)
 	case softfloat.ToNegativeInf:
-		roundHalfDownAVX2(dst, src, n, limit)
+		roundHalfDownSIMD(dst, src, n, stream, limit)
 	default:
-		roundHalfUpAVX2(dst, src, n, limit)
+		roundHalfUpSIMD(dst, src, n, stream, limit)
 	}
 }
 
 // Each of these clamps float32s to ±limit and rounds them.
 
 //go:noescape
-func roundHalfNearestEvenAVX2(dst, src unsafe.Pointer, n int, limit float32)
+func roundHalfNearestEvenSIMD(dst, src unsafe.Pointer, n int, stream bool, limit float32)
 
 //go:noescape
-func roundHalfNearestAwayAVX2(dst, src unsafe.Pointer, n int, limit float32)
+func roundHalfNearestAwaySIMD(dst, src unsafe.Pointer, n int, stream bool, limit float32)
 
 //go:noescape
-func roundHalfToZeroAVX2(dst, src unsafe.Pointer, n int, limit float32)
+func roundHalfToZeroSIMD(dst, src unsafe.Pointer, n int, stream bool, limit float32)
 
 //go:noescape
-func roundHalfAwayAVX2(dst, src unsafe.Pointer, n int, limit float32)
+func roundHalfAwaySIMD(dst, src unsafe.Pointer, n int, stream bool, limit float32)
 
 //go:noescape
-func roundHalfDownAVX2(dst, src unsafe.Pointer, n int, limit float32)
+func roundHalfDownSIMD(dst, src unsafe.Pointer, n int, stream bool, limit float32)
 
 //go:noescape
-func roundHalfUpAVX2(dst, src unsafe.Pointer, n int, limit float32)
+func roundHalfUpSIMD(dst, src unsafe.Pointer, n int, stream bool, limit float32)

@@ -80,13 +80,7 @@
 	STORE        Y4, (64*k)(to) \
 	STORE        y, (64*k+32)(to)
 
-// The immediates of VCVTPS2PH. Converting to a register and then storing is
-// twice as fast as its memory form.
-#define NEAREST $0
-#define DOWN $1
-#define UP $2
-#define TRUNCATE $3
-
+// Converting to a register and then storing is twice as fast as the memory form.
 #define WRITE_HALF(STORE, k, x, y) VCVTPS2PH NEAREST, y, x; STORE x, (16*k)(to)
 #define WRITE_HALF_TO_ZERO(STORE, k, x, y) VCVTPS2PH TRUNCATE, y, x; STORE x, (16*k)(to)
 #define WRITE_HALF_DOWN(STORE, k, x, y) VCVTPS2PH DOWN, y, x; STORE x, (16*k)(to)
@@ -255,16 +249,10 @@ streamed:                                                  \
 	SFENCE                                                 \
 	JMP     tail
 
-#define ROUND_TO_HALF(WRITE) \
-	VBROADCASTSS limit+24(FP), ceiling             \
-	VXORPS       floor, floor, floor               \
-	VSUBPS       ceiling, floor, floor             \
-	BEGIN(READ_CLAMPED, 4, 2)                      \
-	PCALIGN      $32                               \
-cached:                                            \
-	ONE_BY_ONE(READ_CLAMPED, 4, WRITE, VMOVDQU, 2) \
-	JGE          cached                            \
-	END(READ_CLAMPED, 4, WRITE(VMOVDQU, 0, X0, Y0), 2)
+#define SETUP_CLAMP \
+	VBROADCASTSS limit+28(FP), ceiling \
+	VXORPS       floor, floor, floor   \
+	VSUBPS       ceiling, floor, floor
 
 #define READ_FOUR(READ) \
 	READ(from, 0, X0, Y0) \
@@ -327,76 +315,103 @@ streamedNaNs:                                                  \
 	JMP     streamedStore
 
 TEXT ·halfToBF16SIMD(SB), NOSPLIT, $0-25
+	IF_AVX512_FROM(32, n+16(FP), ·halfToBF16AVX512)
 	CONVERT_TO_BF16(READ_HALF, 2)
 
 TEXT ·halfToFloat32SIMD(SB), NOSPLIT, $0-25
+	IF_AVX512_FROM(32, n+16(FP), ·halfToFloat32AVX512)
 	CONVERT(READ_HALF, 2, WRITE_FLOAT32, 4)
 
 TEXT ·halfToFloat64SIMD(SB), NOSPLIT, $0-25
+	IF_AVX512_FROM(32, n+16(FP), ·halfToFloat64AVX512)
 	CONVERT(READ_HALF, 2, WRITE_FLOAT64, 8)
 
 TEXT ·bf16ToHalfSIMD(SB), NOSPLIT, $0-25
+	IF_AVX512_FROM(32, n+16(FP), ·bf16ToHalfAVX512)
 	VMOVDQU spreadBF16<>(SB), spread
 	CONVERT(READ_BF16, 2, WRITE_HALF, 2)
 
 TEXT ·bf16ToFloat32SIMD(SB), NOSPLIT, $0-25
+	IF_AVX512_FROM(32, n+16(FP), ·bf16ToFloat32AVX512)
 	VMOVDQU spreadBF16<>(SB), spread
 	CONVERT(READ_BF16, 2, WRITE_FLOAT32, 4)
 
 TEXT ·bf16ToFloat64SIMD(SB), NOSPLIT, $0-25
+	IF_AVX512_FROM(32, n+16(FP), ·bf16ToFloat64AVX512)
 	VMOVDQU spreadBF16<>(SB), spread
 	CONVERT(READ_BF16, 2, WRITE_FLOAT64, 8)
 
 TEXT ·float32ToHalfSIMD(SB), NOSPLIT, $0-25
+	IF_AVX512_FROM(32, n+16(FP), ·float32ToHalfAVX512)
 	CONVERT(READ_FLOAT32, 4, WRITE_HALF, 2)
 
 TEXT ·float32ToBF16SIMD(SB), NOSPLIT, $0-25
+	IF_AVX512_FROM(32, n+16(FP), ·float32ToBF16AVX512)
 	CONVERT_TO_BF16(READ_FLOAT32, 4)
 
 TEXT ·float32ToFloat64SIMD(SB), NOSPLIT, $0-25
+	IF_AVX512_FROM(32, n+16(FP), ·float32ToFloat64AVX512)
 	CONVERT(READ_FLOAT32, 4, WRITE_FLOAT64, 8)
 
 TEXT ·float64ToHalfSIMD(SB), NOSPLIT, $0-25
+	IF_AVX512_FROM(32, n+16(FP), ·float64ToHalfAVX512)
 	SPLAT64(0xffffffff00000001, X8, Y8)
 	SPLAT64(29, X9, Y9)
 	CONVERT(READ_FLOAT64_FOR_HALF, 8, WRITE_HALF, 2)
 
 TEXT ·float64ToBF16SIMD(SB), NOSPLIT, $0-25
+	IF_AVX512_FROM(32, n+16(FP), ·float64ToBF16AVX512)
 	SPLAT64(1<<(52-12)-1, X8, Y8)
 	CONVERT_TO_BF16(READ_FLOAT64_FOR_BF16, 8)
 
 TEXT ·float64ToFloat32SIMD(SB), NOSPLIT, $0-25
+	IF_AVX512_FROM(32, n+16(FP), ·float64ToFloat32AVX512)
 	CONVERT(READ_FLOAT64, 8, WRITE_FLOAT32, 4)
 
-TEXT ·roundHalfNearestEvenAVX2(SB), NOSPLIT, $0-28
-	ROUND_TO_HALF(WRITE_HALF)
+TEXT ·roundHalfNearestEvenSIMD(SB), NOSPLIT, $0-32
+	IF_AVX512_FROM(32, n+16(FP), ·roundHalfNearestEvenAVX512)
+	SETUP_CLAMP
+	CONVERT(READ_CLAMPED, 4, WRITE_HALF, 2)
 
-TEXT ·roundHalfNearestAwayAVX2(SB), NOSPLIT, $0-28
+TEXT ·roundHalfNearestAwaySIMD(SB), NOSPLIT, $0-32
+	IF_AVX512_FROM(32, n+16(FP), ·roundHalfNearestAwayAVX512)
 	SPLAT(1, X10, ones)
-	ROUND_TO_HALF(WRITE_HALF_NEAREST_AWAY)
+	SETUP_CLAMP
+	CONVERT(READ_CLAMPED, 4, WRITE_HALF_NEAREST_AWAY, 2)
 
-TEXT ·roundHalfToZeroAVX2(SB), NOSPLIT, $0-28
-	ROUND_TO_HALF(WRITE_HALF_TO_ZERO)
+TEXT ·roundHalfToZeroSIMD(SB), NOSPLIT, $0-32
+	IF_AVX512_FROM(32, n+16(FP), ·roundHalfToZeroAVX512)
+	SETUP_CLAMP
+	CONVERT(READ_CLAMPED, 4, WRITE_HALF_TO_ZERO, 2)
 
-TEXT ·roundHalfAwayAVX2(SB), NOSPLIT, $0-28
-	ROUND_TO_HALF(WRITE_HALF_AWAY)
+TEXT ·roundHalfAwaySIMD(SB), NOSPLIT, $0-32
+	IF_AVX512_FROM(32, n+16(FP), ·roundHalfAwayAVX512)
+	SETUP_CLAMP
+	CONVERT(READ_CLAMPED, 4, WRITE_HALF_AWAY, 2)
 
-TEXT ·roundHalfDownAVX2(SB), NOSPLIT, $0-28
-	ROUND_TO_HALF(WRITE_HALF_DOWN)
+TEXT ·roundHalfDownSIMD(SB), NOSPLIT, $0-32
+	IF_AVX512_FROM(32, n+16(FP), ·roundHalfDownAVX512)
+	SETUP_CLAMP
+	CONVERT(READ_CLAMPED, 4, WRITE_HALF_DOWN, 2)
 
-TEXT ·roundHalfUpAVX2(SB), NOSPLIT, $0-28
-	ROUND_TO_HALF(WRITE_HALF_UP)
+TEXT ·roundHalfUpSIMD(SB), NOSPLIT, $0-32
+	IF_AVX512_FROM(32, n+16(FP), ·roundHalfUpAVX512)
+	SETUP_CLAMP
+	CONVERT(READ_CLAMPED, 4, WRITE_HALF_UP, 2)
 
-TEXT ·roundBF16SIMD(SB), NOSPLIT, $0-32
+TEXT ·roundBF16SIMD(SB), NOSPLIT, $0-34
+	IF_AVX512_FROM(32, n+16(FP), ·roundBF16AVX512)
 	SETUP_BF16
-	VPBROADCASTW positive+24(FP), positiveThreshold
-	VPBROADCASTW negative+26(FP), thresholdChange
+	VPBROADCASTW positive+26(FP), positiveThreshold
+	VPBROADCASTW negative+28(FP), thresholdChange
 	VPXOR        positiveThreshold, thresholdChange, thresholdChange
-	VPBROADCASTW tie+28(FP), tieBit
-	VPBROADCASTW limit+30(FP), positiveLimit
+	VPBROADCASTW tie+30(FP), tieBit
+	VPBROADCASTW limit+32(FP), positiveLimit
 	VPSLLW       $15, ones, negativeLimit
 	VPOR         positiveLimit, negativeLimit, negativeLimit
 	BEGIN(READ_FLOAT32, 4, 2)
+	CMPB         stream+24(FP), $0
+	JNE          streamed
 	PCALIGN      $32
 
 cached:
@@ -406,3 +421,12 @@ cached:
 	STORE_PAIRS(VMOVDQU, 4)
 	JGE cached
 	END(READ_FLOAT32, 4, ROUND_IN_ANY_MODE(Y0, Y1); STORE_EIGHT, 2)
+
+streamed:
+	READ_FOUR(READ_FLOAT32)
+	ROUND_IN_ANY_MODE(Y0, Y1)
+	ROUND_IN_ANY_MODE(Y2, Y3)
+	STORE_PAIRS(VMOVNTDQ, 4)
+	JGE streamed
+	SFENCE
+	JMP tail

@@ -8,7 +8,7 @@ import (
 	"github.com/half/half/internal/softfloat"
 )
 
-func roundHalf(dst, src unsafe.Pointer, n int, r *softfloat.Rounder) {
+func roundHalf(dst, src unsafe.Pointer, n int, _ bool, r *softfloat.Rounder) {
 	switch r.Mode {
 	case softfloat.ToNearestEven, softfloat.ToNearestAway:
 		roundHalfNearestNEON(dst, src, n, uint16(1-r.Tie), uint16(r.Inf))

@@ -113,21 +113,21 @@
 // FCVTN only rounds to nearest, unless FPCR is changed. So widen its result
 // again, and step back wherever it went the wrong way.
 #define WRITE_HALF_DIRECTED(k, a, b) \
-	NEAREST_HALVES(t3, a, b)                \
-	FCVTL_4S(t0, t3)                        \
-	FCVTL2_4S(t1, t3)                       \
-	FACGT_4S(t2, t0, a)                     \
-	FACGT_4S(a, a, t0)                      \
-	FACGT_4S(t0, t1, b)                     \
-	FACGT_4S(b, b, t1)                      \
+	NEAREST_HALVES(t3, a, b) \
+	FCVTL_4S(t0, t3)         \
+	FCVTL2_4S(t1, t3)        \
+	FACGT_4S(t2, t0, a)      \
+	FACGT_4S(a, a, t0)       \
+	FACGT_4S(t0, t1, b)      \
+	FACGT_4S(b, b, t1)       \
 	UZP1_8H(t2, t2, t0)                     \ // it went up
 	UZP1_8H(a, a, b)                        \ // it went down
-	CMLT_8H_ZERO(t1, t3)                    \
+	CMLT_8H_ZERO(t1, t3) \
 	BSL_16B(t1, negativeSide, positiveSide) \ // it should go down
-	AND_16B(t2, t2, t1)                     \
-	BIC_16B(a, a, t1)                       \
-	ADD_8H(t3, t3, t2)                      \
-	SUB_8H(t3, t3, a)                       \
+	AND_16B(t2, t2, t1) \
+	BIC_16B(a, a, t1) \
+	ADD_8H(t3, t3, t2) \
+	SUB_8H(t3, t3, a) \
 	SATURATE_AND_STORE(k, t3)
 
 // BF16 is rounded in 16-bit lanes. SPLIT leaves the top halves in t0, the low
@@ -168,43 +168,43 @@
 // The loop. The last group is read first and written last, overlapping the one
 // before it: that covers any tail, and is safe in place. An element is 1<<shift bytes.
 #define CONVERT(READ, fromShift, WRITE, toShift) \
-	MOVD dst+0(FP), R(to)                       \
-	MOVD src+8(FP), R(from)                     \
-	MOVD n+16(FP), R(left)                      \
-	SUB  $8, R(left), R5                        \
-	ADD  R5<<toShift, R(to), R(lastTo)          \
-	ADD  R5<<fromShift, R(from), R(scratch)     \
-	READ(scratch, 0, lastA, lastB)              \
-	SUBS $32, R(left)                           \
-	BLT  tail                                   \
-block:                                          \
-	READ(from, 0, 0, 1)                         \
-	READ(from, 1, 2, 3)                         \
-	READ(from, 2, 4, 5)                         \
-	READ(from, 3, 6, 7)                         \
-	WRITE(0, 0, 1)                              \
-	WRITE(1, 2, 3)                              \
-	WRITE(2, 4, 5)                              \
-	WRITE(3, 6, 7)                              \
-	ADD  $(32<<fromShift), R(from)              \
-	ADD  $(32<<toShift), R(to)                  \
-	SUBS $32, R(left)                           \
-	BGE  block                                  \
-tail:                                           \
-	ADDS $32, R(left)                           \
-	BEQ  done                                   \
-group:                                          \
-	SUBS $8, R(left)                            \
-	BLE  last                                   \
-	READ(from, 0, 0, 1)                         \
-	WRITE(0, 0, 1)                              \
-	ADD  $(8<<fromShift), R(from)               \
-	ADD  $(8<<toShift), R(to)                   \
-	B    group                                  \
-last:                                           \
-	MOVD R(lastTo), R(to)                       \
-	WRITE(0, lastA, lastB)                      \
-done:                                           \
+	MOVD dst+0(FP), R(to)                   \
+	MOVD src+8(FP), R(from)                 \
+	MOVD n+16(FP), R(left)                  \
+	SUB  $8, R(left), R5                    \
+	ADD  R5<<toShift, R(to), R(lastTo)      \
+	ADD  R5<<fromShift, R(from), R(scratch) \
+	READ(scratch, 0, lastA, lastB)          \
+	SUBS $32, R(left)                       \
+	BLT  tail                               \
+block:                                      \
+	READ(from, 0, 0, 1)                     \
+	READ(from, 1, 2, 3)                     \
+	READ(from, 2, 4, 5)                     \
+	READ(from, 3, 6, 7)                     \
+	WRITE(0, 0, 1)                          \
+	WRITE(1, 2, 3)                          \
+	WRITE(2, 4, 5)                          \
+	WRITE(3, 6, 7)                          \
+	ADD  $(32<<fromShift), R(from)          \
+	ADD  $(32<<toShift), R(to)              \
+	SUBS $32, R(left)                       \
+	BGE  block                              \
+tail:                                       \
+	ADDS $32, R(left)                       \
+	BEQ  done                               \
+group:                                      \
+	SUBS $8, R(left)                        \
+	BLE  last                               \
+	READ(from, 0, 0, 1)                     \
+	WRITE(0, 0, 1)                          \
+	ADD  $(8<<fromShift), R(from)           \
+	ADD  $(8<<toShift), R(to)               \
+	B    group                              \
+last:                                       \
+	MOVD R(lastTo), R(to)                   \
+	WRITE(0, lastA, lastB)                  \
+done:                                       \
 	RET
 
 #define TO_BF16(READ, fromShift) \
@@ -261,12 +261,12 @@ TEXT ·roundHalfDirectedNEON(SB), NOSPLIT, $0-30
 	SETUP_SATURATION(limit+28(FP))
 	CONVERT(READ_FLOAT32, 2, WRITE_HALF_DIRECTED, 1)
 
-TEXT ·roundBF16SIMD(SB), NOSPLIT, $0-32
+TEXT ·roundBF16SIMD(SB), NOSPLIT, $0-34
 	SPLAT16(0x40, quietBit)
-	SPLAT_ARGUMENT(positive+24(FP), positiveSide)
-	SPLAT_ARGUMENT(negative+26(FP), negativeSide)
-	SPLAT_ARGUMENT(tie+28(FP), tieBit)
-	SPLAT_ARGUMENT(limit+30(FP), positiveLimit)
+	SPLAT_ARGUMENT(positive+26(FP), positiveSide)
+	SPLAT_ARGUMENT(negative+28(FP), negativeSide)
+	SPLAT_ARGUMENT(tie+30(FP), tieBit)
+	SPLAT_ARGUMENT(limit+32(FP), positiveLimit)
 	ORR $0x8000, R(scratch)
 	DUP_8H(negativeLimit, scratch)
 	CONVERT(READ_FLOAT32, 2, WRITE_BF16_ANY_MODE, 1)

@@ -15,4 +15,4 @@ func convertSlices[D, S Float](dst []D, src []S) {
 
 func convertNearest(dst, src element.Span, n int) { convertGeneric(dst, src, n) }
 
-func round(dst element.Span, src []float32, r *softfloat.Rounder) { roundGeneric(dst, src, r) }
+func round(dst element.Span, src []float32, _ bool, r *softfloat.Rounder) { roundGeneric(dst, src, r) }

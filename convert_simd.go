@@ -14,7 +14,7 @@ import (
 // An architecture supplies the kernels declared in this file, and roundHalf.
 //
 // A conversion kernel takes any n of at least groupLen, at any alignment, and
-// works in place where the sizes agree. With stream set, dst is aligned to 32
+// works in place where the sizes agree. With stream set, dst is aligned to 64
 // bytes and the kernel may bypass the cache.
 
 const groupLen = 8
@@ -81,28 +81,22 @@ func convertChunk(dst, src element.Span, n int, stream bool) {
 	}
 }
 
-// convertLong converts up to a cache line of dst, then chunk by chunk.
 func convertLong(dst, src element.Span, total int) {
-	const line = 64
-	head := int(-uintptr(dst.Start)%line) / dst.Kind.Size()
-	convertChunk(dst, src, head, false)
-	dst, src = dst.From(head), src.From(head)
-	stream := total >= isa.StreamLen && uintptr(dst.Start)%line == 0
-	for i, n := range isa.Chunks(total - head) {
-		convertChunk(dst.From(i), src.From(i), n, stream)
+	for i, n := range isa.AlignedChunks(dst.Start, dst.Kind.Size(), total) {
+		convertChunk(dst.From(i), src.From(i), n, isa.Streams(dst.From(i).Start, total))
 	}
 }
 
 // round rounds at most a chunk into a 16-bit type.
-func round(dst element.Span, src []float32, r *softfloat.Rounder) {
+func round(dst element.Span, src []float32, stream bool, r *softfloat.Rounder) {
 	switch {
 	case !isa.SIMD() || len(src) < groupLen:
 		roundGeneric(dst, src, r)
 	case dst.Kind == element.Half:
-		roundHalf(dst.Start, unsafe.Pointer(&src[0]), len(src), r)
+		roundHalf(dst.Start, unsafe.Pointer(&src[0]), len(src), stream, r)
 	default:
 		// BF16 drops 16 bits, so the top 16 of each threshold decide.
-		roundBF16SIMD(dst.Start, unsafe.Pointer(&src[0]), len(src),
+		roundBF16SIMD(dst.Start, unsafe.Pointer(&src[0]), len(src), stream,
 			uint16(r.Sides[0].Threshold>>48), uint16(r.Sides[1].Threshold>>48), uint16(r.Tie), uint16(r.Inf))
 	}
 }
@@ -147,4 +141,4 @@ func float64ToFloat32SIMD(dst, src unsafe.Pointer, n int, stream bool)
 // if the top is odd, exceeds the threshold for its sign. It clamps magnitudes to limit.
 //
 //go:noescape
-func roundBF16SIMD(dst, src unsafe.Pointer, n int, positive, negative, tie, limit uint16)
+func roundBF16SIMD(dst, src unsafe.Pointer, n int, stream bool, positive, negative, tie, limit uint16)

@@ -105,7 +105,7 @@ func testEdges[D, S half.Float](t *testing.T) {
 }
 
 func testTails[D, S half.Float](t *testing.T) {
-	const longest = 3*32 + 9
+	const longest = 4*32 + 9
 	values := fixture.Mixed[S](longest, 5)
 	dstArena, srcArena := kerneltest.NewArena(t, 8*(longest+16)), kerneltest.NewArena(t, 8*(longest+16))
 	for i, r := range roundingsFor[D, S]() {
@@ -145,6 +145,7 @@ func testLong[D, S half.Float](t *testing.T) {
 		{isa.ChunkLen + 1, half.Rounding{}},
 		{2*isa.ChunkLen + 37, half.Rounding{Mode: half.AwayFromZero}},
 		{isa.StreamLen + 45, half.Rounding{}},
+		{isa.StreamLen + 63, half.Rounding{Mode: half.ToNegativeInf}},
 	} {
 		if c.n > isa.StreamLen && (!isa.SIMD() || testing.Short()) {
 			continue
@@ -270,8 +271,10 @@ func TestMistakesPanicBeforeWriting(t *testing.T) {
 
 func TestKernelNamesThePath(t *testing.T) {
 	names := map[isa.Level]string{isa.Generic: "generic", isa.NEON: "neon", isa.AVX2: "avx2", isa.AVX512: "avx2"}
+	features := map[isa.Level][]string{isa.NEON: {"neon"}, isa.AVX2: {"avx2"}, isa.AVX512: {"avx2", "avx512"}}
 	for level := range kerneltest.Paths() {
 		assert.Equal(t, names[level], half.Kernel())
+		assert.Equal(t, features[level], half.Features())
 	}
 }
 
@@ -286,7 +289,7 @@ func TestKernelsAreReached(t *testing.T) {
 		"maxLifted32SIMD":      func(src []float32) { half.MaxAbs(src) },
 		"tallySIMD":            func(src []float32) { half.MeasureLoss(floats, src) },
 	} {
-		assert.Equal(t, kernel, kerneltest.FirstReader(t, n, call))
+		kerneltest.RequireReaches(t, kernel, n, call)
 	}
 }
 

@@ -15,7 +15,7 @@ func TestAReplacementIsSyncedBeforeItsRename(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "file")
 	require.NoError(t, os.WriteFile(path, []byte("old"), 0o666))
 	var synced []string
-	defer func(real func(*os.File) error) { syncFile = real }(syncFile)
+	defer func(usual func(*os.File) error) { syncFile = usual }(syncFile)
 	syncFile = func(f *os.File) error {
 		synced = append(synced, string(fixture.Must(os.ReadFile(f.Name())))+" beside "+string(fixture.Must(os.ReadFile(path))))
 		return nil

@@ -45,6 +45,12 @@ VECTOR(spreadBF16, 0x0302808001008080, 0x0706808005048080, 0x0b0a808009088080, 0
 #define GREATER_EQUAL $0x1d
 #define GREATER $0x1e
 
+// The rounding modes of VCVTPS2PH.
+#define NEAREST $0
+#define DOWN $1
+#define UP $2
+#define TRUNCATE $3
+
 // The VPERMQ control that puts the result of a two-register pack in order.
 #define PACK_ORDER $0xd8
 
@@ -67,3 +73,22 @@ VECTOR(spreadBF16, 0x0302808001008080, 0x0706808005048080, 0x0b0a808009088080, 0
 	VUNPCKHPD Y10, Y8, b \
 	VUNPCKLPD Y11, Y9, c \
 	VUNPCKHPD Y11, Y9, d
+
+// IF_AVX512 jumps to a body if that level is in use. It uses AX. Assembly cannot
+// name another package's variable when the module's path has a hyphen, so each
+// package declares level = &isa.Current.
+#define IF_AVX512(body) \
+	MOVQ ·level(SB), AX \
+	CMPB (AX), $3       \
+	JNE  2(PC)          \
+	JMP  body(SB)
+
+// IF_AVX512_FROM is for a body that needs a count of at least so many.
+#define IF_AVX512_FROM(least, count, body) \
+	CMPQ count, $(least) \
+	JLT  5(PC)           \
+	IF_AVX512(body)
+
+// BODY starts a function that an entry jumps to, in any file of its package. It
+// has the entry's arguments, and no Go declaration of its own.
+#define BODY(name, frame) TEXT name(SB), NOSPLIT, $frame

@@ -1,6 +1,9 @@
 package isa
 
-import "iter"
+import (
+	"iter"
+	"unsafe"
+)
 
 // ChunkLen is the most elements that one assembly call may process. The
 // runtime cannot preempt assembly, so this bounds how long the garbage
@@ -10,6 +13,29 @@ const ChunkLen = 1 << 16
 // StreamLen is the length from which a result has outgrown the caches, so that
 // non-temporal stores win. In cache they lose badly.
 const StreamLen = 4 << 20
+
+// lineSize is the bytes in a cache line, and in the widest store.
+const lineSize = 64
+
+// Streams reports whether to bypass the cache from dst on, in a result of total
+// elements. Non-temporal stores fault unless they are aligned.
+func Streams(dst unsafe.Pointer, total int) bool {
+	return total >= StreamLen && uintptr(dst)%lineSize == 0
+}
+
+// AlignedChunks is Chunks for a result at dst with elements of the given size.
+// If there are several, a short first one brings the rest to a cache line.
+func AlignedChunks(dst unsafe.Pointer, size, total int) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		n := ChunkLen
+		if head := int(-uintptr(dst)%lineSize) / size; total > ChunkLen && head > 0 {
+			n = head
+		}
+		for i := 0; i < total && yield(i, min(n, total-i)); n = ChunkLen {
+			i += min(n, total-i)
+		}
+	}
+}
 
 // Chunks is Pieces(total, ChunkLen). The loop's body must reach its kernel
 // through a Go function that is not inlined, whose prologue is where the

@@ -19,10 +19,13 @@ const BigEndian = cpu.IsBigEndian
 //go:embed neon.h
 var NEONHeader string
 
-// AVX2Header is the text of avx2.h, embedded for the same reason.
-//
-//go:embed avx2.h
-var AVX2Header string
+// The texts of avx2.h and avx512.h, embedded for the same reason.
+var (
+	//go:embed avx2.h
+	AVX2Header string
+	//go:embed avx512.h
+	AVX512Header string
+)
 
 // A Level is a set of instructions that kernels are written for.
 type Level uint8
@@ -32,7 +35,7 @@ const (
 	Generic Level = iota
 	NEON
 	AVX2   // with F16C and FMA
-	AVX512 // F, BW, DQ, VL, VBMI, VNNI and BF16 together
+	AVX512 // F, BW, DQ, VL, VBMI, VBMI2, VNNI and BF16, with BMI2; avx2.h knows it as 3
 	Levels // the length of a table with a row for each
 )
 

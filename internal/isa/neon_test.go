@@ -3,6 +3,7 @@ package isa
 import (
 	"encoding/binary"
 	"fmt"
+	"go/constant"
 	"go/token"
 	"go/types"
 	"os/exec"
@@ -13,6 +14,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 )
+
+// evaluate takes a constant expression, which the assembler reads as Go does.
+func evaluate(t *testing.T, expression string) uint64 {
+	result, err := types.Eval(token.NewFileSet(), nil, token.NoPos, expression)
+	require.NoError(t, err)
+	value, _ := constant.Uint64Val(result.Value)
+	return value
+}
 
 func TestNEONEncodings(t *testing.T) {
 	assembler, err := exec.LookPath("llvm-mc")
@@ -50,9 +59,7 @@ func TestNEONEncodings(t *testing.T) {
 			var b [4]byte
 			_, err := fmt.Sscanf(encodings[i][1], "[%v,%v,%v,%v]", &b[0], &b[1], &b[2], &b[3])
 			require.NoError(t, err)
-			word, err := types.Eval(token.NewFileSet(), nil, token.NoPos, fill(m[2]))
-			require.NoError(t, err)
-			require.Equal(t, fmt.Sprint(binary.LittleEndian.Uint32(b[:])), word.Value.String(), m[1])
+			require.Equal(t, uint64(binary.LittleEndian.Uint32(b[:])), evaluate(t, fill(m[2])), m[1])
 		}
 	}
 }

@@ -4,7 +4,10 @@ package kerneltest
 
 import (
 	"iter"
+	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/half/half/internal/isa"
 )
@@ -42,4 +45,18 @@ func Thinning[N int | uint32](usual, short N) N {
 		return short
 	}
 	return usual
+}
+
+// RequireReaches checks at each level that a kernel is the first to read call's n
+// elements. Its AVX-512 body has "AVX512" in place of any "SIMD" at the end.
+func RequireReaches[T comparable](t *testing.T, kernel string, n int, call func(src []T)) {
+	t.Helper()
+	for level := range Paths() {
+		switch level {
+		case isa.AVX512:
+			require.Equal(t, strings.TrimSuffix(kernel, "SIMD")+"AVX512", FirstReader(t, n, call))
+		case isa.AVX2, isa.NEON:
+			require.Equal(t, kernel, FirstReader(t, n, call))
+		}
+	}
 }

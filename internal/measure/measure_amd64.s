@@ -11,29 +11,30 @@
 
 // Leaves the maximum of each 32-bit column of the source in the low lane of X0.
 #define MAX_LIFTED(ADD, MAX) \
-	MOVQ  src+0(FP), from         \
-	MOVQ  size+8(FP), left        \
-	VPXOR Y0, Y0, Y0              \
-	VPXOR Y1, Y1, Y1              \
-loop:                             \
-	VPAND (from), magnitude, Y2   \
-	VPAND 32(from), magnitude, Y3 \
-	ADD   liftBy, Y2, Y2          \
-	ADD   liftBy, Y3, Y3          \
-	MAX   Y2, Y0, Y0              \
-	MAX   Y3, Y1, Y1              \
-	ADDQ  $64, from               \
-	SUBQ  $64, left               \
-	JGT   loop                    \
-	MAX   Y1, Y0, Y0              \
-	VEXTRACTI128 $1, Y0, X1       \
-	MAX   X1, X0, X0              \
-	VPSRLDQ $8, X0, X1            \
-	MAX   X1, X0, X0              \
-	VPSRLDQ $4, X0, X1            \
-	MAX   X1, X0, X0
+	MOVQ         src+0(FP), from         \
+	MOVQ         size+8(FP), left        \
+	VPXOR        Y0, Y0, Y0              \
+	VPXOR        Y1, Y1, Y1              \
+loop:                                    \
+	VPAND        (from), magnitude, Y2   \
+	VPAND        32(from), magnitude, Y3 \
+	ADD          liftBy, Y2, Y2          \
+	ADD          liftBy, Y3, Y3          \
+	MAX          Y2, Y0, Y0              \
+	MAX          Y3, Y1, Y1              \
+	ADDQ         $64, from               \
+	SUBQ         $64, left               \
+	JGT          loop                    \
+	MAX          Y1, Y0, Y0              \
+	VEXTRACTI128 $1, Y0, X1              \
+	MAX          X1, X0, X0              \
+	VPSRLDQ      $8, X0, X1              \
+	MAX          X1, X0, X0              \
+	VPSRLDQ      $4, X0, X1              \
+	MAX          X1, X0, X0
 
 TEXT ·maxLifted16SIMD(SB), NOSPLIT, $0-28
+	IF_AVX512(·maxLifted16AVX512)
 	SPLAT(0x7fff7fff, X15, magnitude)
 	MOVL         lift+16(FP), AX
 	VMOVD        AX, X0
@@ -47,6 +48,7 @@ TEXT ·maxLifted16SIMD(SB), NOSPLIT, $0-28
 	RET
 
 TEXT ·maxLifted32SIMD(SB), NOSPLIT, $0-28
+	IF_AVX512(·maxLifted32AVX512)
 	SPLAT(ABS32, X15, magnitude)
 	VBROADCASTSS lift+16(FP), liftBy
 	MAX_LIFTED(VPADDD, VPMAXSD)
@@ -85,6 +87,7 @@ VECTOR(zeros, 0, 0, 0, 0)
 // Counts are kept by subtracting masks, which are -1. A pair that is not both
 // finite is zeroed, so that it adds no error.
 TEXT ·tallySIMD(SB), NOSPLIT, $0-44
+	IF_AVX512(·tallyAVX512)
 	MOVQ         t+0(FP), state
 	MOVQ         converted+16(FP), other
 	MOVQ         original+24(FP), from
@@ -102,13 +105,13 @@ TEXT ·tallySIMD(SB), NOSPLIT, $0-44
 	VPXOR        skipped, skipped, skipped
 
 loop:
-	VMOVUPS  (from), Y1
-	VPAND    magnitude, Y1, Y0
-	VMOVUPS  (other), Y4
-	VCMPPS   GREATER, zeros<>(SB), Y0, Y2
-	VCMPPS   EQUAL, zeros<>(SB), Y4, Y3
-	VPAND    Y3, Y2, Y2
-	VPSUBD   Y2, underflows, underflows
+	VMOVUPS (from), Y1
+	VPAND   magnitude, Y1, Y0
+	VMOVUPS (other), Y4
+	VCMPPS  GREATER, zeros<>(SB), Y0, Y2
+	VCMPPS  EQUAL, zeros<>(SB), Y4, Y3
+	VPAND   Y3, Y2, Y2
+	VPSUBD  Y2, underflows, underflows
 
 	// Nearly always nothing overflows and the float32 difference is exact,
 	// which it is if it gives back both operands. Inf and NaN fail that too.

@@ -22,30 +22,30 @@
 #define largest Y12
 
 #define BEGIN(maxBits) \
-	MOVQ         dst+0(FP), to                                 \
-	MOVQ         src+8(FP), from                               \
-	MOVQ         n+16(FP), left                                \
-	MOVQ         counters+24(FP), AX                           \
-	VMOVDQU      (AX), counter                                 \
-	VBROADCASTSS key+32(FP), hashKey                           \
-	SPLAT(8*const_drawStep&0xffffffff, X7, step)               \
-	SPLAT(const_drawFirstMultiplier, X9, firstMultiplier)      \
-	SPLAT(const_drawSecondMultiplier, X10, secondMultiplier)   \
-	SPLAT(ABS32, X11, magnitude)                               \
-	SPLAT(maxBits, X12, largest)                               \
-loop:                                                          \
-	VPSRLD   $16, counter, draw                                \
-	VPXOR    counter, draw, draw                               \
-	VPADDD   step, counter, counter                            \
-	VPMULLD  firstMultiplier, draw, draw                       \
-	VPXOR    hashKey, draw, draw                               \
-	VPSRLD   $15, draw, Y4                                     \
-	VPXOR    Y4, draw, draw                                    \
-	VPMULLD  secondMultiplier, draw, draw                      \
-	VPSRLD   $16, draw, draw                                   \
-	VMOVUPS  (from), value                                     \
-	VPAND    magnitude, value, size                            \
-	VPCMPGTD largest, size, past
+	MOVQ         dst+0(FP), to                               \
+	MOVQ         src+8(FP), from                             \
+	MOVQ         n+16(FP), left                              \
+	MOVQ         counters+24(FP), AX                         \
+	VMOVDQU      (AX), counter                               \
+	VBROADCASTSS key+32(FP), hashKey                         \
+	SPLAT(8*const_drawStep&0xffffffff, X7, step)             \
+	SPLAT(const_drawFirstMultiplier, X9, firstMultiplier)    \
+	SPLAT(const_drawSecondMultiplier, X10, secondMultiplier) \
+	SPLAT(ABS32, X11, magnitude)                             \
+	SPLAT(maxBits, X12, largest)                             \
+loop:                                                        \
+	VPSRLD       $16, counter, draw                          \
+	VPXOR        counter, draw, draw                         \
+	VPADDD       step, counter, counter                      \
+	VPMULLD      firstMultiplier, draw, draw                 \
+	VPXOR        hashKey, draw, draw                         \
+	VPSRLD       $15, draw, Y4                               \
+	VPXOR        Y4, draw, draw                              \
+	VPMULLD      secondMultiplier, draw, draw                \
+	VPSRLD       $16, draw, draw                             \
+	VMOVUPS      (from), value                               \
+	VPAND        magnitude, value, size                      \
+	VPCMPGTD     largest, size, past
 
 // Stores the low halves of draw.
 #define END \
@@ -63,6 +63,7 @@ loop:                                                          \
 #define subnormalScale Y14
 
 TEXT ·roundHalfSIMD(SB), NOSPLIT, $0-36
+	IF_AVX512(·roundHalfAVX512)
 	SPLAT(const_halfNormalBits32, X13, smallestNormal)
 	SPLAT((127+16+24)<<23, X14, subnormalScale)
 	BEGIN(const_halfMaxBits32)
@@ -86,6 +87,7 @@ TEXT ·roundHalfSIMD(SB), NOSPLIT, $0-36
 
 // Past Max a draw of one half rounds to nearest even, since Max is odd.
 TEXT ·roundBF16SIMD(SB), NOSPLIT, $0-36
+	IF_AVX512(·roundBF16AVX512)
 	SPLAT(0x8000, X13, oneHalf)
 	SPLAT(const_quiet32, X14, quiet)
 	BEGIN(const_bf16MaxBits32)
