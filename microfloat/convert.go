@@ -41,7 +41,7 @@ func NarrowScaled[S half.Float](dst Vector, src []S, scale float32) error {
 // the products into dst. A product of finite factors saturates at D's largest
 // value (float32's, for float64) rather than becoming Inf.
 func WidenScaled[D half.Float](dst []D, src Vector, scale float32) {
-	codec.WidenScaled(src.checked(len(dst)), dst, src.Data, codec.OneScale(scale))
+	codec.WidenTimes(src.checked(len(dst)), dst, src.Data, scale)
 }
 
 func domainError[S half.Float](f *Format, src []S, first int) error {

@@ -110,22 +110,29 @@ func TestConvertInPlace(t *testing.T) {
 }
 
 func TestKernelsAreReached(t *testing.T) {
-	const n = 256
+	const n = 512
 	floats := make([]float32, n)
 	widens := func(f *mf.Format, call func(mf.Vector)) string {
 		return kerneltest.FirstReader(t, n*f.Width()/8, func(src []byte) { call(mf.Vector{Format: f, Len: n, Data: src}) })
 	}
 	plain, scaled := func(v mf.Vector) { mf.Widen(floats, v) }, func(v mf.Vector) { mf.WidenScaled(floats, v, 0.1) }
-	assert.Equal(t, "narrowSIMD", kerneltest.FirstReader(t, n, func(src []float32) { _ = mf.Narrow(mf.E4M3FN.Make(n), src, half.Rounding{}) }))
-	if isa.Current == isa.NEON {
-		assert.Equal(t, "widenSIMD", widens(mf.E4M3FN, plain))
-		return
+	narrows := func(f *mf.Format) string {
+		return kerneltest.FirstReader(t, n, func(src []float32) { _ = mf.Narrow(f.Make(n), src, half.Rounding{}) })
 	}
-	for _, f := range []*mf.Format{mf.E4M3FN, mf.E5M2, mf.E3M2FN, mf.E2M3FN} {
-		assert.Equal(t, []string{"widenByHalfAVX2", "widenByHalfAVX2"}, []string{widens(f, plain), widens(f, scaled)}, f)
+	const byHalf = "widenByHalfAVX2"
+	want := map[isa.Level][]string{
+		isa.NEON:   {"narrowSIMD", "narrowSIMD", "widenSIMD", "widenSIMD", "unpackSIMD", "unpackSIMD", "widenSIMD", "widenSIMD"},
+		isa.AVX2:   {"narrowAVX2", "narrowAVX2", byHalf, byHalf, byHalf, byHalf, "floats", "oneBlockAGroup"},
+		isa.AVX512: {"narrowAnyFormat512", "narrowNibbles512", "floats512", "products512", "floats512", "products512", "floats512", "products512"},
 	}
-	assert.Equal(t, "floats", widens(mf.E2M1FN, plain))
-	assert.Equal(t, "oneBlockAGroup", widens(mf.E4M3FNUZ, scaled))
+	for level := range kerneltest.Paths() {
+		if level != isa.Generic {
+			assert.Equal(t, want[level], []string{
+				narrows(mf.E4M3FN), narrows(mf.E2M1FN), widens(mf.E4M3FN, plain), widens(mf.E5M2, scaled),
+				widens(mf.E3M2FN, plain), widens(mf.E2M3FN, scaled), widens(mf.E2M1FN, plain), widens(mf.E4M3FNUZ, scaled),
+			})
+		}
+	}
 }
 
 func TestLongCallsYield(t *testing.T) {

@@ -50,7 +50,7 @@
 // A shuffle gives zero for a negative index. So an index that falls by 16 a row
 // picks from each row up to its own, and the deltas sum to its entry.
 #define ROWS_UNTIL(end, label) \
-label:                              \
+label:                             \
 	VBROADCASTI128 (AX), Y4        \
 	VPSHUFB        Y0, Y4, Y5      \
 	VPSHUFB        Y1, Y4, Y4      \
@@ -63,6 +63,7 @@ label:                              \
 	JCS            label
 
 TEXT ·lookUpSIMD(SB), NOSPLIT, $0-32
+	IF_AVX512(·lookUpAVX512)
 	MOVQ    dst+0(FP), to
 	MOVQ    codes+8(FP), from
 	MOVQ    n+16(FP), left
@@ -101,7 +102,7 @@ store:
 	VPADDB  pieceRegisters_add(AX), out, out
 
 #define TAKE_OVER(index, out) \
-	LINE(index, Y4)                      \
+	LINE(index, Y4)                               \
 	VPCMPGTB  pieceRegisters_after(AX), index, Y5 \
 	VPBLENDVB Y5, Y4, out, out
 
@@ -140,6 +141,7 @@ store:
 #define pairWeights Y13
 
 TEXT ·lookUpNibblesSIMD(SB), NOSPLIT, $0-32
+	IF_AVX512(·lookUpNibblesAVX512)
 	MOVQ           dst+0(FP), to
 	MOVQ           src+8(FP), from
 	MOVQ           n+16(FP), left

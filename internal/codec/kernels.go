@@ -18,7 +18,7 @@ var levels = [isa.Levels]struct {
 	isa.Generic: {rowsPerPiece: 1},
 	isa.NEON:    {rowsPerPiece: 4, mostPieces: mostPieces},
 	isa.AVX2:    {packsSixes: true, hasByHalf: true, rowsPerPiece: 1, mostPieces: 6},
-	isa.AVX512:  {packsSixes: true, hasByHalf: true, rowsPerPiece: 1, mostPieces: 6},
+	isa.AVX512:  {packsSixes: true},
 }
 
 const (
@@ -53,8 +53,12 @@ const (
 	optionWide                              // the format reaches an end of float32's range
 	optionTiesAway                          // rounding is to nearest, ties away
 	optionDirected                          // rounding is not to nearest
+	optionPositiveAway                      // and takes positive values away from zero
+	optionNegativeAway                      // and takes negative ones
+	optionLacksNaN                          // NaN is outside the domain
+	optionBlank                             // with optionMultiply, an element whose factor is 0 counts as +0
 	optionNoNegativeZero                    // a code of zero takes no sign
 	optionUnsigned                          // values below zero are outside the domain
 	optionOneTable                          // there are at most 16 codes
-	optionStream                            // dst is aligned to 32 bytes, and bypasses the cache
+	optionStream                            // dst is aligned to a cache line, and bypasses the cache
 )

@@ -26,9 +26,20 @@ func NarrowScaled[S half.Float](f *Format, dst []byte, src []S, scale float32) i
 const BlocksLen = 2048
 
 // NarrowBlocks rounds src[i] × factors[i>>blockShift] to nearest even,
-// saturating. A block is 16 or 32 elements, and src at most a chunk.
-func NarrowBlocks(f *Format, dst []byte, src, factors []float32, blockShift int) {
-	j := narrowing{format: f, rounder: f.Rounder(softfloat.ToNearestEven, true), scaling: optionMultiply, factors: factors, blockShift: blockShift}
+// saturating. A block is 16 or 32 elements, and src at most a chunk. If a block
+// has a NaN, isAnyBlank must be set and its factor be 0: it gets codes of zero.
+func NarrowBlocks(f *Format, dst []byte, src, factors []float32, blockShift int, isAnyBlank bool) {
+	options := optionMultiply
+	if isAnyBlank {
+		options |= optionBlank
+	}
+	// This is called for every few thousand elements, so the usual case goes straight to the kernel.
+	plan := f.narrowPlans[softfloat.ToNearestEven][0].Load()
+	if packing, isDirect := f.packing(); isDirect && plan != nil && isa.Whole(len(src), groupLen) == len(src) {
+		narrowSIMD(&dst[0], unsafe.Pointer(&src[0]), len(src), plan.registers, plan.options&^optionLacksNaN|options|packing, &factors[0], blockShift)
+		return
+	}
+	j := narrowing{format: f, rounder: f.Rounder(softfloat.ToNearestEven, true), scaling: options, factors: factors, blockShift: blockShift}
 	j.first = 0 // nothing is reported, so nothing is looked for
 	narrowFloats(&j, dst, src, 0)
 }
@@ -97,8 +108,12 @@ func narrowFloats[S half.Float](j *narrowing, dst []byte, src []S, at int) {
 	f, whole := j.format, isa.Whole(len(src), groupLen)
 	packing, isDirect := f.packing()
 	if isDirect {
+		options := packing
+		if isa.Streams(unsafe.Pointer(unsafe.SliceData(dst)), len(src)) {
+			options |= optionStream
+		}
 		for i, n := range isa.Chunks(whole) {
-			narrowGroups(j, dst[f.Size(i):], src[i:i+n], at+i, packing)
+			narrowGroups(j, dst[f.Size(i):], src[i:i+n], at+i, options)
 		}
 	} else if whole > 0 {
 		codes := new(codeStage).aligned()
@@ -109,7 +124,7 @@ func narrowFloats[S half.Float](j *narrowing, dst []byte, src []S, at int) {
 	}
 	switch last := len(src) - groupLen; {
 	case whole == len(src):
-	case isDirect && f.startsByte(last) && j.scaling != optionMultiply:
+	case isDirect && f.startsByte(last) && j.scaling&optionMultiply == 0:
 		narrowGroups(j, dst[f.Size(last):], src[last:], at+last, packing)
 	default:
 		var padded [groupLen]S
@@ -131,7 +146,7 @@ func narrowGroups[S half.Float](j *narrowing, dst []byte, src []S, at int, optio
 	}
 	plan := cached(&j.format.narrowPlans[j.rounder.Mode][j.policy()], func() *narrowPlan { return newNarrowPlan(j.rounder) })
 	factors := &j.divisor
-	if j.scaling == optionMultiply {
+	if j.scaling&optionMultiply != 0 {
 		factors = &j.factors[at>>j.blockShift]
 	}
 	clean := narrowSIMD(&dst[0], unsafe.Pointer(&src[0]), len(src), plan.registers, plan.options|j.scaling|options, factors, j.blockShift)

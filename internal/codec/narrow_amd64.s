@@ -16,6 +16,7 @@
 #define factor R11
 #define careful R12 // nonzero from the first group with a special value on
 #define outside R13 // nonzero from the first group outside the domain on
+#define signed R14 // and from the first with a sign that the format lacks
 #define secondFactor CX // the distance to the factor of a group's second half
 #define factorStep BX
 
@@ -60,9 +61,9 @@
 
 // TO_WORDS leaves the codes of x and y in x, not yet clamped.
 #define TO_WORDS(x, y) \
-	VPMADDWD  weights, x, x               \
-	VPMADDWD  weights, y, y               \
-	VPACKSSDW y, x, x                     \
+	VPMADDWD  weights, x, x                   \
+	VPMADDWD  weights, y, y                   \
+	VPACKSSDW y, x, x                         \
 	VPSUBW    narrowRegisters_origin(p), x, x \
 	VPSRAW    narrowRegisters_shift(p), x, x
 
@@ -89,7 +90,7 @@
 	VPSUBD       out, a, out
 
 #define RESCALE(a, isHigh) \
-	VPCMPGTD  narrowRegisters_pivot(p), a, isHigh       \
+	VPCMPGTD  narrowRegisters_pivot(p), a, isHigh            \
 	VBLENDVPS isHigh, narrowRegisters_highScale(p), t, limit \
 	VMULPS    limit, a, a
 
@@ -99,10 +100,10 @@
 	VPBLENDVB signs, (pair+const_vectorLen)(p), out, out
 
 #define NEXT(size) \
-	ADDQ $size, to    \
-	ADDQ $32, index   \
-	CMPQ index, total \
-	JGE  done         \
+	ADDQ $size, to                     \
+	ADDQ $32, index                    \
+	CMPQ index, total                  \
+	JGE  done                          \
 	ON(const_optionMultiply, multiply) \
 	JMP  loop
 
@@ -125,7 +126,16 @@ VECTOR(threeOfFour, 0x0908060504020100, 0x808080800e0d0c0a, 0x0e0d0c0a09080605, 
 VECTOR(byteOrder, 0x400000000, 0x500000001, 0x600000002, 0x700000003)
 VECTOR(nibbleOrder, 0x0b0a030209080100, 0x0f0e07060d0c0504, 0, 0)
 
-TEXT ·narrowSIMD(SB), NOSPLIT, $40-64
+TEXT ·narrowSIMD(SB), NOSPLIT, $0-64
+	MOVQ plan+24(FP), AX
+	CMPB (narrowRegisters_tables+narrowTables_fits)(AX), $0
+	JEQ  avx2
+	IF_AVX512_FROM(64, n+16(FP), ·narrowAVX512)
+
+avx2:
+	JMP narrowAVX2<>(SB)
+
+BODY(narrowAVX2<>, 40)
 	MOVQ    dst+0(FP), to
 	MOVQ    src+8(FP), from
 	MOVQ    n+16(FP), total
@@ -139,6 +149,7 @@ TEXT ·narrowSIMD(SB), NOSPLIT, $40-64
 	XORL    index, index
 	XORL    careful, careful
 	XORL    outside, outside
+	XORL    signed, signed
 	VMOVDQU narrowRegisters_magnitude(p), magnitude
 	VMOVDQU narrowRegisters_smallestNormal(p), smallestNormal
 	VMOVDQU narrowRegisters_lift(p), lift
@@ -162,6 +173,14 @@ multiply:
 	PREFETCHT0   (const_BlocksLen*4)(from)
 	PREFETCHT0   (const_BlocksLen*4+64)(from)
 	SUBQ         $-128, from
+	TESTL        $const_optionBlank, flags
+	JEQ          scaled
+	VCMPPS       DIFFERENT, zeros<>(SB), t, t
+	VCMPPS       DIFFERENT, zeros<>(SB), limit, limit
+	VANDPS       t, a0, a0
+	VANDPS       t, a1, a1
+	VANDPS       limit, a2, a2
+	VANDPS       limit, a3, a3
 	JMP          scaled
 	PCALIGN      $64
 
@@ -199,6 +218,8 @@ adjusted:
 	// Inf, NaN, and a sign that magnitude has kept all reach the top bit. Once
 	// one is seen every later group takes the detour, so no data can make this
 	// branch miss twice.
+	TESTL     careful, careful
+	JNE       specials
 	VPMAXUD   a1, a0, r1
 	VPMAXUD   a3, a2, r2
 	VPMAXUD   r2, r1, r1
@@ -210,18 +231,31 @@ adjusted:
 sign:
 	VPOR      narrowRegisters_signBit(p), codes, t
 	VPBLENDVB signs, t, codes, codes
-	ON(const_optionNibbles|const_optionSixes, packed)
+	ON(const_optionNibbles|const_optionSixes|const_optionStream, otherStores)
 	VMOVDQU   byteOrder<>(SB), t
 	VPERMD    codes, t, codes
 	VMOVDQU   codes, (to)
 	NEXT(32)
 
-packed:
+streamBytes:
+	VMOVDQU  byteOrder<>(SB), t
+	VPERMD   codes, t, codes
+	VMOVNTDQ codes, (to)
+	NEXT(32)
+
+streamNibbles:
+	VMOVNTDQ X4, (to)
+	NEXT(16)
+
+otherStores:
 	ON(const_optionSixes, sixes)
+	TESTL        $const_optionNibbles, flags
+	JEQ          streamBytes
 	VPMADDUBSW   nibbleWeights<>(SB), codes, codes
 	VEXTRACTI128 $1, codes, X9
 	VPACKUSWB    X9, X4, X4
 	VPSHUFB      nibbleOrder<>(SB), X4, X4
+	ON(const_optionStream, streamNibbles)
 	VMOVDQU      X4, (to)
 	NEXT(16)
 
@@ -241,6 +275,9 @@ done:
 	TESTL   outside, outside
 	CMOVQNE cleanUntil, total
 	MOVQ    total, clean+56(FP)
+	TESTL   $const_optionStream, flags
+	JEQ     2(PC)
+	SFENCE
 	VZEROUPPER
 	RET
 
@@ -263,11 +300,11 @@ loadHalf:
 
 divide:
 	VBROADCASTSS (factor), t
-	VDIVPS t, a0, a0
-	VDIVPS t, a1, a1
-	VDIVPS t, a2, a2
-	VDIVPS t, a3, a3
-	JMP    scaled
+	VDIVPS       t, a0, a0
+	VDIVPS       t, a1, a1
+	VDIVPS       t, a2, a2
+	VDIVPS       t, a3, a3
+	JMP          scaled
 
 wide:
 	VPXOR signs, signs, signs
@@ -347,8 +384,33 @@ directed:
 #define isOutside r3
 
 specials:
+	ON(const_optionUnsigned, anySign)
+
+noNegatives:
+	// To nearest, the limit is right for Inf too.
+	ON(const_optionDirected|const_optionDivide, infinities)
+	VCMPPS    UNORDERED, a0, a0, a0
+	VCMPPS    UNORDERED, a1, a1, a1
+	VCMPPS    UNORDERED, a2, a2, a2
+	VCMPPS    UNORDERED, a3, a3, a3
+	TO_BYTES(a0, a1, a2, a3, isOutside, a2)
+	VPBLENDVB isOutside, narrowRegisters_nanCode(p), codes, codes
+	TESTL     $const_optionLacksNaN, flags
+	JEQ       sign
+	VPANDN    signs, isOutside, signs
+	JMP       report
+
+anySign:
+	VPOR      a1, a0, r1
+	VPOR      a3, a2, r2
+	VPOR      r2, r1, r1
+	VMOVMSKPS r1, AX
+	ORL       AX, signed
+	JEQ       noNegatives
+	JMP       negatives
+
+infinities:
 	VPXOR isOutside, isOutside, isOutside
-	ON(const_optionUnsigned, negatives)
 
 classify:
 	// Beyond the largest finite float32, Inf lies one step and NaNs further.
@@ -381,6 +443,7 @@ reportInf:
 	JMP  report
 
 negatives:
+	VPXOR    isOutside, isOutside, isOutside
 	TAKE_SIGNS(absolute<>(SB))
 	TO_BYTES(a0, a1, a2, a3, t, limit)
 	VPCMPGTB isOutside, t, t

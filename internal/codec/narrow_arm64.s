@@ -98,7 +98,7 @@
 
 // BY_SIGN picks from a pair of vectors in the plan.
 #define BY_SIGN(pair, out) \
-	LDR_Q(out, p, pair)  \
+	LDR_Q(out, p, pair)               \
 	LDR_Q(t, p, pair+const_vectorLen) \
 	BIT_16B(out, t, signs)
 
@@ -226,7 +226,13 @@ scale:
 	ADD R(scratch)<<2, R(factor), R(scratch)
 	LD1R_4S(t, scratch)
 	EACH(FMUL_4S, t)
+	ON(const_optionBlank, blank)
 	B   scaled
+
+blank:
+	CMTST_4S(t, t, t)
+	EACH(AND_16B, t)
+	B scaled
 
 divide:
 	LD1R_4S(t, factor)

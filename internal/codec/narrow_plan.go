@@ -49,6 +49,7 @@ func newNarrowPlan(r *softfloat.Rounder) *narrowPlan {
 		p.limit[i] = uint8(side.Limit)
 		if r.Mode.ForMagnitude(i == 1) == softfloat.AwayFromZero {
 			p.roundsUp[i] = 1
+			p.options |= [2]option{optionPositiveAway, optionNegativeAway}[i]
 		}
 	}
 	if r.Mode == softfloat.ToNearestAway {
@@ -61,13 +62,14 @@ func newNarrowPlan(r *softfloat.Rounder) *narrowPlan {
 	}
 	if f.Specials == softfloat.FiniteOnly {
 		p.lacksNaN = 0xff
+		p.options |= optionLacksNaN
 	}
 	if f.Unsigned {
 		code, _ := r.Round(-1)
 		p.options |= optionUnsigned
 		p.magnitude, p.negativeCode = math.MaxUint32, uint8(code)
 	}
-	p.registers = p.spread()
+	p.registers = p.spread(r)
 	return p
 }
 

@@ -29,9 +29,12 @@ func narrowPortable[S half.Float](j *narrowing, dst []byte, src []S, at int) {
 func (j *narrowing) scale(floats []float32, at int) (infinite int) {
 	infinite = -1
 	switch j.scaling {
-	case optionMultiply:
+	case optionMultiply, optionMultiply | optionBlank:
 		for i := range floats {
-			floats[i] *= j.factors[(at+i)>>j.blockShift]
+			factor := j.factors[(at+i)>>j.blockShift]
+			if floats[i] *= factor; factor == 0 {
+				floats[i] = 0
+			}
 		}
 	case optionDivide:
 		for i, x := range floats {

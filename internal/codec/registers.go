@@ -1,6 +1,10 @@
 package codec
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/half/half/internal/softfloat"
+)
 
 // Plans hold numbers. AVX2 and NEON cannot broadcast an operand for free, so
 // their kernels load these: a plan's numbers, each spread over a register.
@@ -43,9 +47,12 @@ type narrowRegisters struct {
 	limit, roundsUp                         [2]vector
 	signBit, infCode, nanCode, negativeCode vector
 	lacksNaN, highCodes                     vector
+
+	tables narrowTables
+	_      [vectorLen - unsafe.Sizeof(narrowTables{})%vectorLen]byte
 }
 
-func (p *narrowPlan) spread() *narrowRegisters {
+func (p *narrowPlan) spread(r *softfloat.Rounder) *narrowRegisters {
 	m := p.mantissaBits
 	return &narrowRegisters{
 		magnitude: splat(p.magnitude), smallestNormal: powerOfTwo(p.minExp), lift: powerOfTwo(23 - m),
@@ -53,11 +60,12 @@ func (p *narrowPlan) spread() *narrowRegisters {
 		weights: splat(uint32(1<<16 | 1<<(7-m))), origin: splat(uint16(p.origin << 7)), shift: vector{byte(7 - m)},
 		limit: [2]vector{splat(p.limit[0]), splat(p.limit[1])}, roundsUp: [2]vector{splat(p.roundsUp[0]), splat(p.roundsUp[1])},
 		signBit: splat(p.signBit), infCode: splat(p.infCode), nanCode: splat(p.nanCode), negativeCode: splat(p.negativeCode),
-		lacksNaN: splat(p.lacksNaN), highCodes: splat(p.highCodes),
+		lacksNaN: splat(p.lacksNaN), highCodes: splat(p.highCodes), tables: p.tables(r),
 	}
 }
 
 type widenRegisters struct {
+	tables              widenTables
 	low, high           wordRegisters
 	indexMask, nanSigns vector
 	patches             [16]patchRegisters // enough for 256 codes
@@ -76,9 +84,9 @@ func (t *wordTable) spread() wordRegisters {
 	return wordRegisters{shuffleTable(t.lowBytes), shuffleTable(t.highBytes)}
 }
 
-func (p *widenPlan) spread() *widenRegisters {
+func (p *widenPlan) spread(values *[256]float32) *widenRegisters {
 	r := &widenRegisters{
-		low: p.low.spread(), high: p.high.spread(),
+		tables: p.tables(values), low: p.low.spread(), high: p.high.spread(),
 		indexMask: splat(p.indexMask), nanSigns: shuffleTable(p.nanSigns), count: len(p.patches),
 	}
 	for i, each := range p.patches {

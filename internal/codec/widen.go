@@ -17,6 +17,18 @@ func Widen[D half.Float](f *Format, dst []D, src []byte) {
 	widen(&j, dst, src)
 }
 
+// WidenTimes is WidenScaled with OneScale. Rows and tiles of weights are short,
+// so it takes a few whole groups that cannot saturate straight to the kernel.
+func WidenTimes[D half.Float](f *Format, dst []D, src []byte, scale float32) {
+	const short = 256 // from here on, choosing the best route repays itself
+	d, n := f.decoders[1].Load(), len(dst)
+	if unsafe.Sizeof(dst[0]) == 4 && uint(n-1) < short && n%groupLen == 0 && isa.SIMD() && d != nil && scale > 0 && scale < d.safeScale {
+		widenSIMD(unsafe.Pointer(&dst[0]), &src[0], n, d.registers, d.shortOptions, &oneValue, &oneCode[0], 0, scale)
+		return
+	}
+	WidenScaled(f, dst, src, OneScale(scale))
+}
+
 // WidenScaled is Widen for each value times its scale. See product.
 func WidenScaled[D half.Float](f *Format, dst []D, src []byte, s Scales) {
 	j := widening{format: f, decoder: f.decoder(true), scales: s, isScaled: true}
@@ -123,7 +135,7 @@ func (j *widening) run(dst element.Span, src []byte, at, total int) {
 		return
 	}
 	f, whole, options := j.format, total&^(groupLen-1), j.packing
-	if total >= isa.StreamLen && uintptr(dst.Start)%32 == 0 {
+	if isa.Streams(dst.Start, total) {
 		options |= optionStream
 	}
 	if j.isDirect {

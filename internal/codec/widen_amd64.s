@@ -270,7 +270,11 @@ TEXT streamedBlocks<>(SB), NOSPLIT, $0
 	VMOVSS X15, largest+72(FP) \
 	RET
 
-TEXT ·widenSIMD(SB), NOSPLIT, $32-76
+TEXT ·widenSIMD(SB), NOSPLIT, $0-76
+	IF_AVX512(·widenAVX512)
+	JMP widenAVX2<>(SB)
+
+BODY(widenAVX2<>, 32)
 	MOVQ         dst+0(FP), to
 	MOVQ         src+8(FP), from
 	MOVQ         n+16(FP), left

@@ -14,6 +14,10 @@ type decoder struct {
 	plan      *widenPlan
 	registers *widenRegisters // of plan
 	viaHalf   *halfPlan       // nil if the format does not suit
+
+	// For WidenTimes. safeScale is 0 unless every level's kernel reads the packed codes.
+	safeScale    float32
+	shortOptions option
 }
 
 // Values returns the value of every byte, taken as a code.
@@ -37,7 +41,10 @@ func (f *Format) decoder(asFactors bool) *decoder {
 		if d.plan = newWidenPlan(f.Format, &d.values); asFactors && f.width == 8 {
 			d.plan = f.decoder(false).plan.withPositiveNaNs(&d.values, d.plan)
 		}
-		d.registers = d.plan.spread()
+		d.registers = d.plan.spread(&d.values)
+		if packing, isDirect := f.packing(); isDirect && packing != optionSixes && d.plan.unit == 1 {
+			d.safeScale, d.shortOptions = math.MaxFloat32/2/max(d.max, 1), d.plan.options|packing|optionMultiply
+		}
 		return d
 	})
 }
@@ -74,6 +81,13 @@ type word [2]byte
 func wordOf(bits int) word       { return word{byte(bits), byte(bits >> 8)} }
 func (w word) minus(v word) word { return word{w[0] - v[0], w[1] - v[1]} }
 
+func (p *widenPlan) wordFor(x float32) word {
+	if x == x {
+		x /= p.unit
+	}
+	return wordOf(int(math.Float32bits(x) >> 16))
+}
+
 func newWidenPlan(f *softfloat.Format, values *[256]float32) *widenPlan {
 	const smallestBF16Exp = -133
 	lift := 0
@@ -83,11 +97,7 @@ func newWidenPlan(f *softfloat.Format, values *[256]float32) *widenPlan {
 	p := &widenPlan{unit: float32(math.Ldexp(1, -lift))}
 	words := make([]word, 1<<f.Width())
 	for code := range words {
-		x := values[code]
-		if x == x {
-			x /= p.unit
-		}
-		words[code] = wordOf(int(math.Float32bits(x) >> 16))
+		words[code] = p.wordFor(values[code])
 	}
 	if len(words) <= 16 {
 		p.options = optionOneTable

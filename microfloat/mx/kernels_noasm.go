@@ -2,6 +2,6 @@
 
 package mx
 
-func (*scaler) scaleVectors(_ []byte, _, _ []float32) (blocks int) { return 0 }
+func (*scaler) scaleVectors(_ []byte, _, _ []float32) (blocks int, isAnyBlank bool) { return 0, false }
 
 func (*search) improveVectors(_ []byte, _, _ []float32) (blocks int) { return 0 }

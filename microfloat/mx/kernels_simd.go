@@ -5,18 +5,15 @@ package mx
 import "github.com/half/half/internal/isa"
 
 // scaleVectors is scaleBlocks for as many blocks as it returns.
-func (s *scaler) scaleVectors(codes []byte, factors, src []float32) (blocks int) {
-	if blocks = isa.Whole(len(src)>>s.layout.blockShift, 8); blocks > 0 {
-		scalesSIMD(&codes[0], &factors[0], &src[0], blocks, s)
-	}
-	return blocks
+func (s *scaler) scaleVectors(codes []byte, factors, src []float32) (blocks int, isAnyBlank bool) {
+	blocks = isa.Whole(len(src)>>s.layout.blockShift, 8)
+	return blocks, blocks > 0 && scalesSIMD(&codes[0], &factors[0], &src[0], blocks, s)
 }
 
-// scalesSIMD takes a positive multiple of eight whole blocks. The factor of a
-// block with a NaN or an infinity is arbitrary.
+// scalesSIMD takes a positive multiple of eight whole blocks.
 //
 //go:noescape
-func scalesSIMD(codes *byte, factors, src *float32, blocks int, s *scaler)
+func scalesSIMD(codes *byte, factors, src *float32, blocks int, s *scaler) (isAnyBlank bool)
 
 // improveVectors is improveBlocks for as many blocks as it returns.
 func (h *search) improveVectors(codes []byte, factors, src []float32) (blocks int) {

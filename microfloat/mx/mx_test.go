@@ -285,6 +285,6 @@ func TestNVFP4TensorScaleHasAFloor(t *testing.T) {
 }
 
 func TestKernelsAreReached(t *testing.T) {
-	b := mx.MXFP4.Make(256)
-	require.Equal(t, "scalesSIMD", kerneltest.FirstReader(t, 256, func(src []float32) { mx.Quantize(b, src, mx.Options{}) }))
+	b := mx.MXFP4.Make(512)
+	kerneltest.RequireReaches(t, "scalesSIMD", 512, func(src []float32) { mx.Quantize(b, src, mx.Options{}) })
 }

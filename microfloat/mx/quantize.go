@@ -1,7 +1,6 @@
 package mx
 
 import (
-	"bytes"
 	"fmt"
 
 	"github.com/half/half"
@@ -61,35 +60,15 @@ func (s *scaler) quantize(dst *Blocks, src []float32, at int) {
 	const shortestBlock = 16
 	var factors [codec.BlocksLen / shortestBlock]float32
 	l := s.layout
-	element, nan := l.element.codec, byte(l.scale.codec.NaNCode)
+	element := l.element.codec
 	for i, n := range isa.Pieces(len(src), codec.BlocksLen) {
 		elements := dst.Elements.Data[element.Size(at+i):element.Size(at+i+n)]
 		scales := dst.Scales.Data[l.blocks(at+i):l.blocks(at+i+n)]
-		s.scaleBlocks(scales, factors[:], src[i:i+n])
+		isAnyBlank := s.scaleBlocks(scales, factors[:], src[i:i+n])
 		if s.isSearching {
 			s.search.improveBlocks(scales, factors[:], src[i:i+n])
 		}
-		codec.NarrowBlocks(element, elements, src[i:i+n], factors[:], l.blockShift)
-		if first := bytes.IndexByte(scales, nan); first >= 0 {
-			l.clearNaNBlocks(elements, scales, first, n)
-		}
-	}
-}
-
-// clearNaNBlocks zeroes the codes of each block from first on whose scale is NaN.
-func (l *layout) clearNaNBlocks(elements, scales []byte, first, n int) {
-	var zeros [32]byte
-	element, blockLen := l.element.codec, 1<<l.blockShift
-	for block := first; block < len(scales); block++ {
-		if scales[block] != scales[first] {
-			continue
-		}
-		start, end := block*blockLen, min((block+1)*blockLen, n)
-		if packed := elements[element.Size(start):element.Size(end)]; end < n {
-			clear(packed)
-		} else {
-			element.Pack(packed, zeros[:end-start]) // keeps the unused bits
-		}
+		codec.NarrowBlocks(element, elements, src[i:i+n], factors[:], l.blockShift, isAnyBlank)
 	}
 }
 

@@ -103,10 +103,12 @@ func newScaler(l *layout, o Options) scaler {
 	return s
 }
 
-// scaleBlocks sets a code and a factor for each block of src.
-func (s *scaler) scaleBlocks(codes []byte, factors, src []float32) {
+// scaleBlocks sets a code and a factor for each block of src. A block with a NaN
+// or an infinity is blank: its factor is 0, as no other's is.
+func (s *scaler) scaleBlocks(codes []byte, factors, src []float32) (isAnyBlank bool) {
 	shift := s.layout.blockShift
-	for block := s.scaleVectors(codes, factors, src); block < len(codes); block++ {
+	done, isAnyBlank := s.scaleVectors(codes, factors, src)
+	for block := done; block < len(codes); block++ {
 		// Without its sign, a larger float has a larger bit pattern, and a NaN the largest.
 		var amax uint32
 		for _, x := range src[block<<shift : min((block+1)<<shift, len(src))] {
@@ -114,13 +116,14 @@ func (s *scaler) scaleBlocks(codes []byte, factors, src []float32) {
 		}
 		switch quotient := math.Float32frombits(amax) / s.divisor; {
 		case amax >= infBits:
-			codes[block], factors[block] = byte(s.layout.scale.codec.NaNCode), 0
+			codes[block], factors[block], isAnyBlank = byte(s.layout.scale.codec.NaNCode), 0, true
 		case s.isNVFP4:
 			codes[block], factors[block] = s.roundedScale(quotient)
 		default:
 			codes[block], factors[block] = s.powerOfTwoScale(quotient)
 		}
 	}
+	return isAnyBlank
 }
 
 func (s *scaler) powerOfTwoScale(quotient float32) (code byte, factor float32) {

@@ -18,6 +18,7 @@
 #define factor Y2
 #define t Y8
 #define u Y9
+#define blanks Y10
 #define absolute Y15
 #define divisor Y14
 
@@ -61,6 +62,8 @@
 #define STORE_AND_REPEAT(nanCode, label) \
 	VPCMPGTD     largestFinite<>(SB), amax, t \
 	VBLENDVPS    t, nanCode<>(SB), code, code \
+	VPANDN       factor, t, factor            \
+	VPOR         t, blanks, blanks            \
 	VEXTRACTI128 $1, code, X8                 \
 	VPACKUSDW    X8, X1, X1                   \
 	VPACKUSWB    X1, X1, X1                   \
@@ -70,6 +73,8 @@
 	ADDQ         $32, factorsTo               \
 	SUBQ         $8, left                     \
 	JGT          label                        \
+	VPTEST       blanks, blanks               \
+	SETNE        isAnyBlank+40(FP)            \
 	VZEROUPPER                                \
 	RET
 
@@ -89,13 +94,15 @@ SPLAT_VECTOR(rebias, const_rebias)
 #define tensorScale Y13
 #define reciprocal Y12
 
-TEXT ·scalesSIMD(SB), NOSPLIT, $0-40
+TEXT ·scalesSIMD(SB), NOSPLIT, $0-41
+	IF_AVX512_FROM(16, blocks+24(FP), ·scalesAVX512)
 	MOVQ         codes+0(FP), to
 	MOVQ         factors+8(FP), factorsTo
 	MOVQ         src+16(FP), from
 	MOVQ         blocks+24(FP), left
 	MOVQ         s+32(FP), params
 	SPLAT(ABS32, X15, absolute)
+	VPXOR        blanks, blanks, blanks
 	VBROADCASTSS scaler_divisor(params), divisor
 	CMPB         scaler_isNVFP4(params), $0
 	JNE          nvfp4

@@ -56,17 +56,24 @@
 	UMAXP_4S(amax, 0, 2)
 
 #define STORE_AND_REPEAT(label) \
-	CMHI_4S(t, amax, largestFinite)   \
-	BIT_16B(code, nanCode, t)         \
-	XTN_4H(code, code)                \
-	XTN_8B(code, code)                \
-	STR_S_POST(code, to, 4)           \
-	STR_Q_POST(factor, factorsTo, 16) \
-	SUBS $4, R(left)                  \
-	BGT  label                        \
+	CMHI_4S(t, amax, largestFinite)     \
+	BIT_16B(code, nanCode, t)           \
+	BIC_16B(factor, factor, t)          \
+	ORR_16B(blanks, blanks, t)          \
+	XTN_4H(code, code)                  \
+	XTN_8B(code, code)                  \
+	STR_S_POST(code, to, 4)             \
+	STR_Q_POST(factor, factorsTo, 16)   \
+	SUBS  $4, R(left)                   \
+	BGT   label                         \
+	UMAXV_4S(t, blanks)                 \
+	FMOVS F(t), R(scratch)              \
+	AND   $1, R(scratch)                \
+	MOVB  R(scratch), isAnyBlank+40(FP) \
 	RET
 
 #define smallest 20
+#define blanks 27
 
 #define addend 21
 #define emax 22
@@ -78,13 +85,14 @@
 #define tensorScale 25
 #define reciprocal 26
 
-TEXT ·scalesSIMD(SB), NOSPLIT, $0-40
+TEXT ·scalesSIMD(SB), NOSPLIT, $0-41
 	MOVD  codes+0(FP), R(to)
 	MOVD  factors+8(FP), R(factorsTo)
 	MOVD  src+16(FP), R(from)
 	MOVD  blocks+24(FP), R(left)
 	MOVD  s+32(FP), R(params)
 	SPLAT($0x7fffffff, absolute)
+	MOVI_2D(blanks)
 	SPLAT($(const_infBits-1), largestFinite)
 	SPLAT(scaler_divisor(R(params)), divisor)
 	MOVBU scaler_isNVFP4(R(params)), R(scratch)
