@@ -40,12 +40,6 @@
 
 #define NO_FETCH(offset)
 
-#define FETCH4(offset) \
-	PREFETCHT1 offset(ahead)             \
-	PREFETCHT1 offset(ahead)(rowPitch*1) \
-	PREFETCHT1 offset(ahead)(rowPitch*2) \
-	PREFETCHT1 offset(ahead)(rowPitch3*1)
-
 // SWEEP goes along the rows once. The last group is computed first and stored
 // last, so it may overlap the one before it.
 #define SWEEP(ROWS, FETCH, WIDEN, size, LINES) \
@@ -87,6 +81,7 @@ swept:                                                       \
 	RET
 
 TEXT ·axpySIMD(SB), NOSPLIT, $0-40
+	IF_AVX512_FROM(64, n+24(FP), ·axpyAVX512)
 	ARGUMENTS
 	BY_KIND(AX, axpyHalf<>, axpyBF16<>, axpyFloat32<>)
 
@@ -116,6 +111,7 @@ round:                                            \
 	RET
 
 TEXT ·addRowsSIMD(SB), NOSPLIT, $0-56
+	IF_AVX512_FROM(64, n+24(FP), ·addRowsAVX512)
 	ARGUMENTS
 	MOVQ pitch+40(FP), rowPitch
 	MOVQ rounds+48(FP), roundsLeft

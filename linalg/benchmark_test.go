@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/half/half"
 	"github.com/half/half/internal/fixture"
+	"github.com/half/half/microfloat"
 )
 
 func BenchmarkVectors(b *testing.B) {
@@ -21,5 +23,21 @@ func BenchmarkMulBatch(b *testing.B) {
 		w, x := NewMatrix(s.n, s.k, fixture.Normal[bf16](s.n*s.k, 1)), NewMatrix(s.m, s.k, fixture.Normal[float32](s.m*s.k, 2))
 		out := NewMatrix[float32](s.m, s.n, nil)
 		fixture.Bench(b, fmt.Sprintf("%dx%dx%d", s.m, s.n, s.k), s.m*s.n*s.k, func() { w.MulBatch(out, x) })
+	}
+}
+
+// Short calls are measured against Convert of 32 elements.
+func BenchmarkShortCalls(b *testing.B) {
+	const n = 32
+	w, x, y := NewMatrix(4, n/4, fixture.Normal[bf16](n, 1)), fixture.Normal[float32](n, 2), make([]float32, n)
+	codes := microfloat.E4M3FN.Make(n)
+	for name, call := range map[string]func(){
+		"Convert":        func() { half.Convert(y, w.Data) },
+		"WidenScaled":    func() { microfloat.WidenScaled(y, codes, 0.1) },
+		"Gemv":           func() { Gemv(NoTrans, 1, w, x[:w.Cols], 0, y[:w.Rows]) },
+		"GemvWithBeta":   func() { Gemv(NoTrans, 2, w, x[:w.Cols], 0.5, y[:w.Rows]) },
+		"GemvTransposed": func() { Gemv(Trans, 1, w, x[:w.Rows], 0, y[:w.Cols]) },
+	} {
+		fixture.Bench(b, name, n, call)
 	}
 }

@@ -33,11 +33,11 @@
 // SWEEP goes along the rows once. GROUP passes what it loads through its filter,
 // and is offered two sets of sums by turns.
 #define SWEEP(GROUP, FETCH, WIDEN, size, LINES) \
-	MOVQ firstRow, w                            \
-	MOVQ firstInput, in                         \
-	MOVQ length, left                           \
-	SUBQ $32, left                              \
-	JLT  groups                                 \
+	MOVQ    firstRow, w                         \
+	MOVQ    firstInput, in                      \
+	MOVQ    length, left                        \
+	SUBQ    $32, left                           \
+	JLT     groups                              \
 	PCALIGN $32                                 \
 block:                                          \
 	LINES(FETCH)                                \
@@ -45,25 +45,25 @@ block:                                          \
 	GROUP(WIDEN, size, 1, KEEP, Y4, Y5, Y6, Y7) \
 	GROUP(WIDEN, size, 2, KEEP, Y0, Y1, Y2, Y3) \
 	GROUP(WIDEN, size, 3, KEEP, Y4, Y5, Y6, Y7) \
-	ADDQ $(32*size), w                          \
-	ADDQ $(32*size), ahead                      \
-	SUBQ $-128, in                              \
-	SUBQ $32, left                              \
-	JGE  block                                  \
+	ADDQ    $(32*size), w                       \
+	ADDQ    $(32*size), ahead                   \
+	SUBQ    $-128, in                           \
+	SUBQ    $32, left                           \
+	JGE     block                               \
 groups:                                         \
-	ADDQ $(32-8), left                          \
-	JLT  tail                                   \
+	ADDQ    $(32-8), left                       \
+	JLT     tail                                \
 group:                                          \
 	GROUP(WIDEN, size, 0, KEEP, Y0, Y1, Y2, Y3) \
-	ADDQ $(8*size), w                           \
-	ADDQ $32, in                                \
-	SUBQ $8, left                               \
-	JGE  group                                  \
+	ADDQ    $(8*size), w                        \
+	ADDQ    $32, in                             \
+	SUBQ    $8, left                            \
+	JGE     group                               \
 tail:                                           \
-	LEAQ (w)(left*size), w                      \
-	LEAQ (in)(left*4), in                       \
-	ADDQ $8, left                               \
-	JEQ  swept                                  \
+	LEAQ    (w)(left*size), w                   \
+	LEAQ    (in)(left*4), in                    \
+	ADDQ    $8, left                            \
+	JEQ     swept                               \
 	TAIL_MASK(left)                             \
 	GROUP(WIDEN, size, 0, MASK, Y4, Y5, Y6, Y7) \
 swept:
@@ -72,12 +72,6 @@ swept:
 	PREFETCHT1 offset(ahead)             \
 	PREFETCHT1 offset(ahead)(rowPitch*1) \
 	PREFETCHT1 offset(ahead)(rowPitch*2)
-
-#define FETCH4(offset) \
-	PREFETCHT1 offset(ahead)             \
-	PREFETCHT1 offset(ahead)(rowPitch*1) \
-	PREFETCHT1 offset(ahead)(rowPitch*2) \
-	PREFETCHT1 offset(ahead)(rowPitch3*1)
 
 #define NEXT_ROUND \
 	DECQ roundsLeft \
@@ -111,6 +105,7 @@ round:                                           \
 	NEXT_ROUND
 
 TEXT ·dotRowsSIMD(SB), NOSPLIT, $0-56
+	IF_AVX512_FROM(64, n+24(FP), ·dotRowsAVX512)
 	ARGUMENTS
 	VMOVDQU spreadBF16<>(SB), Y15
 	BY_KIND(AX, dotRowsHalf<>, dotRowsBF16<>, dotRowsFloat32<>)
@@ -169,6 +164,7 @@ round:                                       \
 	NEXT_ROUND
 
 TEXT ·dotBlockSIMD(SB), NOSPLIT, $0-72
+	IF_AVX512(·dotBlockAVX512)
 	ARGUMENTS
 	MOVQ sumsPitch+56(FP), outPitch
 	MOVQ inputPitch+64(FP), inPitch

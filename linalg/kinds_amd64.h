@@ -1,4 +1,4 @@
-// What linalg's AVX2 kernels share. kernels_simd.go has their contracts.
+// What linalg's amd64 kernels share. kernels_simd.go has their contracts.
 //
 // A kernel's entry loads its arguments into registers and jumps to the body for
 // the element type. A body is a macro that takes a WIDEN_ macro, the size of an
@@ -21,9 +21,30 @@
 	JMP  float32(SB)              \
 	UD2
 
+// BY_KINDS is for the two kinds of a reduction, which come in order.
+#define BY_KINDS(hh, hb, hf, bb, bf, ff) \
+	MOVQ xKind+32(FP), AX    \
+	MOVQ yKind+40(FP), BX    \
+	CMPQ AX, BX              \
+	JEQ  same                \
+	CMPQ AX, $const_kindHalf \
+	JEQ  fromHalf            \
+	BY_KIND(BX, hb, bb, bf)  \
+fromHalf:                    \
+	BY_KIND(BX, hh, hb, hf)  \
+same:                        \
+	BY_KIND(BX, hh, bb, ff)
+
 // These repeat FETCH(offset) for each cache line that 32 elements take.
 #define ONE_LINE(FETCH) FETCH(0)
 #define TWO_LINES(FETCH) FETCH(0); FETCH(64)
+
+// FETCH4 needs the registers ahead, rowPitch and rowPitch3.
+#define FETCH4(offset) \
+	PREFETCHT1 offset(ahead)             \
+	PREFETCHT1 offset(ahead)(rowPitch*1) \
+	PREFETCHT1 offset(ahead)(rowPitch*2) \
+	PREFETCHT1 offset(ahead)(rowPitch3*1)
 
 // SUM_LANES leaves the sum of the lanes of a, b, c and d in the four lanes of
 // low, which is the low half of a. spare is an X register.
@@ -44,3 +65,35 @@
 #define TAIL_MASK(n) \
 	LEAQ ·tailMasks(SB), AX \
 	LEAQ (AX)(n*4), AX
+
+// FOLD adds the high half of z to y, its low half. It uses Y15.
+#define FOLD(z, y) \
+	VEXTRACTF32X8 $1, z, Y15 \
+	VADDPS        Y15, y, y
+
+// SUM_QUARTERS leaves, in each quarter of a, that quarter's sums of a, b, c and d.
+// Like SUM_SIXTEEN, it uses Z20.
+#define ADD_SHUFFLES(LOW, HIGH, x, y) \
+	LOW    y, x, Z20 \
+	HIGH   y, x, x   \
+	VADDPS Z20, x, x
+
+#define SUM_QUARTERS(a, b, c, d) \
+	ADD_SHUFFLES(VUNPCKLPS, VUNPCKHPS, a, b) \
+	ADD_SHUFFLES(VUNPCKLPS, VUNPCKHPS, c, d) \
+	ADD_SHUFFLES(VUNPCKLPD, VUNPCKHPD, a, c)
+
+#define ADD_NEIGHBOURS(x, y) \
+	VSHUFF32X4 $0x88, y, x, Z20 \
+	VSHUFF32X4 $0xdd, y, x, x   \
+	VADDPS     Z20, x, x
+
+// SUM_SIXTEEN leaves the sum of the lanes of each of Z0-Z15 in a lane of Z0.
+#define SUM_SIXTEEN \
+	SUM_QUARTERS(Z0, Z1, Z2, Z3)     \
+	SUM_QUARTERS(Z4, Z5, Z6, Z7)     \
+	SUM_QUARTERS(Z8, Z9, Z10, Z11)   \
+	SUM_QUARTERS(Z12, Z13, Z14, Z15) \
+	ADD_NEIGHBOURS(Z0, Z4)           \
+	ADD_NEIGHBOURS(Z8, Z12)          \
+	ADD_NEIGHBOURS(Z0, Z8)

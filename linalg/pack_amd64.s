@@ -49,6 +49,7 @@ line:                                \
 	RET
 
 TEXT ·widenSIMD(SB), NOSPLIT, $0-64
+	IF_AVX512(·widenAVX512)
 	ARGUMENTS
 	MOVQ lines+48(FP), lineCount
 	MOVQ linePitch+56(FP), lineStep
@@ -74,7 +75,7 @@ TEXT widenFloat32<>(SB), NOSPLIT, $0
 	WIDEN((p)(fromPitch*2), c, control) \
 	WIDEN((p)(fromPitch3*1), d, control)
 
-#define FETCH4(p) \
+#define FETCH_RUNS(p) \
 	LEAQ       (p)(fromPitch*8), ahead \
 	PREFETCHT1 (ahead)                 \
 	PREFETCHT1 (ahead)(fromPitch*1)    \
@@ -96,8 +97,8 @@ TEXT widenFloat32<>(SB), NOSPLIT, $0
 // This prefetches the eight runs of the next call.
 #define TRANSPOSE(WIDEN, size, LINES) \
 block:                                  \
-	FETCH4(from)                        \
-	FETCH4(lower)                       \
+	FETCH_RUNS(from)                    \
+	FETCH_RUNS(lower)                   \
 	READ4(WIDEN, from, Y0, Y1, Y2, Y3)  \
 	READ4(WIDEN, lower, Y4, Y5, Y6, Y7) \
 	TRANSPOSE4(Y0, Y1, Y2, Y3)          \

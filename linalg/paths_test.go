@@ -18,14 +18,14 @@ func TestShapesReachTheirKernels(t *testing.T) {
 		}
 	}
 	for kernel, call := range map[string]func(Matrix[bf16]){
-		"dotBF":         func(w Matrix[bf16]) { Dot(w.Data, x.Data) },
-		"axpyBF16":      func(w Matrix[bf16]) { Axpy(1, w.Data, y.Data) },
-		"dotRowsBF16":   func(w Matrix[bf16]) { Gemv(NoTrans, 1, w, x.Data[:n], 0, y.Data[:n]) },
-		"addRowsBF16":   func(w Matrix[bf16]) { Gemv(Trans, 1, w, x.Data[:n], 0, y.Data[:n]) },
-		"dotBlockBF16":  batch(4),
-		"transposeBF16": batch(64),
+		"dotBF":        func(w Matrix[bf16]) { Dot(w.Data, x.Data) },
+		"axpyBF16":     func(w Matrix[bf16]) { Axpy(1, w.Data, y.Data) },
+		"dotRowsBF16":  func(w Matrix[bf16]) { Gemv(NoTrans, 1, w, x.Data[:n], 0, y.Data[:n]) },
+		"addRowsBF16":  func(w Matrix[bf16]) { Gemv(Trans, 1, w, x.Data[:n], 0, y.Data[:n]) },
+		"dotBlockBF16": batch(4),
+		"widenBF16":    batch(64),
 	} {
-		assert.Equal(t, kernel, kerneltest.FirstReader(t, n*n, func(w []bf16) { call(NewMatrix(n, n, w)) }))
+		kerneltest.RequireReaches(t, kernel, n*n, func(w []bf16) { call(NewMatrix(n, n, w)) })
 	}
 }
 

@@ -16,11 +16,40 @@ func Gemv[T Element](t Transpose, alpha float32, a Matrix[T], x []float32, beta 
 	if len(x) != cols || len(y) != rows {
 		panic(fmt.Sprintf("linalg: cannot multiply a %d×%d matrix by %d elements into %d", rows, cols, len(x), len(y)))
 	}
+	if alpha != 0 && min(rows, cols) > 1 && rows <= tinyRows && cols <= inputLen {
+		gemvTiny(alpha, weights, x, beta, y)
+		return
+	}
 	p := product{
 		m: 1, n: rows, k: cols, alpha: alpha, beta: beta,
 		a: view{spanOf(x), cols, 1}, b: weights.transposed(), c: view{spanOf(y), rows, 1},
 	}
 	p.compute()
+}
+
+// tinyRows is the most rows whose sums go on the stack.
+const tinyRows = 32
+
+// gemvTiny is a skinny product of one pass, which needs no scratch space.
+func gemvTiny(alpha float32, weights view, x []float32, beta float32, y []float32) {
+	if weights.colStep == 1 && alpha == 1 && beta == 0 && len(y)%4 == 0 {
+		dotRows(y, weights, len(y), x)
+		return
+	}
+	var room [tinyRows + 3]float32
+	sums := room[:len(y)]
+	if weights.colStep == 1 {
+		dotRows(sums, weights, len(y), x)
+	} else {
+		addRows(sums, x, weights.transposed())
+	}
+	if alpha != 1 {
+		scale(sums, alpha)
+	}
+	if beta != 0 {
+		axpy(sums, beta, spanOf(y))
+	}
+	copy(y, sums)
 }
 
 // Gemm sets c to alpha·op(a)·op(b) + beta·c, where each op is the matrix or its
@@ -70,11 +99,17 @@ func (p *product) compute() {
 	if p.method == byTiles || p.n < p.m {
 		// cᵀ = bᵀ·aᵀ, which is skinny if b has few columns.
 		t := product{m: p.n, n: p.m, k: p.k, alpha: p.alpha, beta: p.beta, a: p.b.transposed(), b: p.a.transposed(), c: p.c.transposed()}
-		if t.method = t.bestMethod(); t.method != byTiles {
+		if t.method = t.bestMethod(); t.method != byTiles || p.method == byTiles && p.prefersTurning() {
 			*p = t
 		}
 	}
 	p.share()
+}
+
+// prefersTurning reports whether b is many rows of weights for a few inputs. As the
+// left operand they are packed without a transposition, and the sums come out the same.
+func (p *product) prefersTurning() bool {
+	return p.b.rowStep == 1 && p.m <= fewCols && p.n >= 2*fewCols && p.k >= tileDepth
 }
 
 func (p *product) bestMethod() method {
@@ -83,7 +118,7 @@ func (p *product) bestMethod() method {
 	switch alongK := p.b.rowStep == 1; {
 	case p.c.colStep != 1 && p.k < shortSum:
 		return byTiles
-	case alongK && (p.m == 1 || p.k >= shortSum && p.m <= min(dotInputs, p.k/groupLen)):
+	case alongK && (p.m == 1 || p.k >= shortSum && p.m <= min(sizes().dotInputs, p.k/groupLen)):
 		return byDots
 	case !alongK && (p.m == 1 || p.m <= rowInputs && p.n >= lineLen):
 		return byRows
@@ -119,6 +154,24 @@ func (p *product) finish(r region, sums grid) {
 		for j := range row {
 			p.blend(p.c.at(r.row+i, r.col+j), row[j:j+1])
 		}
+	}
+}
+
+// finishTurned is finish for a band of a c whose columns lie along memory.
+func (p *product) finishTurned(r region, sums grid, stage *buffer) {
+	old, cols := stage.grid(r.rows, r.cols), roundUp(r.cols, groupLen) // whole groups round alike
+	if p.beta != 0 {
+		pack(old, p.c.corner(r.row, r.col), r.rows, r.cols)
+	}
+	for i := 0; i < r.rows && (p.alpha != 1 || p.beta != 0); i++ {
+		if scale(sums.row(i)[:cols], p.alpha); p.beta != 0 {
+			axpy(sums.row(i)[:cols], p.beta, spanOf(old.row(i)))
+		}
+	}
+	turned := stage.grid(cols, r.rows)
+	pack(turned, sums.view().transposed(), cols, r.rows)
+	for j := range r.cols {
+		store(p.c.at(r.row, r.col+j), turned.row(j)[:r.rows])
 	}
 }
 

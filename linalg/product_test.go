@@ -33,8 +33,9 @@ func smallShapes(turn int) (shapes []shape) {
 // longShapes each cross a blocking size.
 func longShapes() []shape {
 	return []shape{
-		{sizes().bandRows + 11, 35, 2*tileDepth + 3}, {sizes().regionRows + 7, dotInputs + 1, tileDepth + 1}, {sizes().bandRows + 1, 2*sizes().regionCols + 21, 9},
+		{sizes().bandRows + 11, 35, 2*tileDepth + 3}, {sizes().regionRows + 7, sizes().dotInputs + 1, tileDepth + 1}, {sizes().bandRows + 1, 2*sizes().regionCols + 21, 9},
 		{1, 7, 2*inputLen + 37}, {7, 29, inputLen + 5}, {29, 2, inputLen + 45}, {1, 2*skinnyCols + 19, 14}, {3, skinnyCols + 35, 65},
+		{37, 2*fewCols + 101, 9*tileDepth + 7}, {15, 2*fewCols + 1, tileDepth + 2},
 	}
 }
 
@@ -240,7 +241,7 @@ func TestScratchIsBounded(t *testing.T) {
 	var s scratch
 	for _, p := range []product{
 		{m: 1e6, n: 1e6, k: tileDepth + 1, method: byTiles},
-		{m: dotInputs, n: 1e6, k: 2*inputLen + 1, method: byDots},
+		{m: sizes().dotInputs, n: 1e6, k: 2*inputLen + 1, method: byDots},
 		{m: rowInputs, n: 1e6, k: inputLen, method: byRows},
 	} {
 		// With steps of 0 and 1, a few elements stand for a huge matrix.
@@ -253,5 +254,5 @@ func TestScratchIsBounded(t *testing.T) {
 		r := regionAt(rows.parts*cols.parts-1, rows, cols)
 		p.computeRegion(region{0, r.rows, 0, r.cols}, &s)
 	}
-	assert.LessOrEqual(t, 4*(cap(s.a)+cap(s.b)+cap(s.sums)), 3<<20)
+	assert.LessOrEqual(t, 4*(cap(s.a)+cap(s.b)+cap(s.sums)+cap(s.stage)), 3<<20)
 }

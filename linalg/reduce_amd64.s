@@ -54,8 +54,8 @@
 	Y((8*ySize*group)(ys), v, control)
 
 #define REDUCE(TERM, TOTALS, X, xSize, Y, ySize) \
-	SUBQ $64, left                                     \
-	JLT  groups                                        \
+	SUBQ    $64, left                                  \
+	JLT     groups                                     \
 	PCALIGN $64                                        \
 block:                                                 \
 	READ(X, xSize, Y, ySize, 0); TERM(Y0, Y0, Y4, Y8)  \
@@ -66,28 +66,28 @@ block:                                                 \
 	READ(X, xSize, Y, ySize, 5); TERM(Y5, Y1, Y5, Y9)  \
 	READ(X, xSize, Y, ySize, 6); TERM(Y6, Y2, Y6, Y10) \
 	READ(X, xSize, Y, ySize, 7); TERM(Y7, Y3, Y7, Y11) \
-	ADDQ $(64*xSize), xs                               \
-	ADDQ $(64*ySize), ys                               \
-	SUBQ $64, left                                     \
-	JGE  block                                         \
+	ADDQ    $(64*xSize), xs                            \
+	ADDQ    $(64*ySize), ys                            \
+	SUBQ    $64, left                                  \
+	JGE     block                                      \
 groups:                                                \
-	ADDQ $(64-8), left                                 \
-	JLT  tail                                          \
+	ADDQ    $(64-8), left                              \
+	JLT     tail                                       \
 group:                                                 \
 	READ(X, xSize, Y, ySize, 0); TERM(Y0, Y0, Y4, Y8)  \
-	ADDQ $(8*xSize), xs                                \
-	ADDQ $(8*ySize), ys                                \
-	SUBQ $8, left                                      \
-	JGE  group                                         \
+	ADDQ    $(8*xSize), xs                             \
+	ADDQ    $(8*ySize), ys                             \
+	SUBQ    $8, left                                   \
+	JGE     group                                      \
 tail:                                                  \
-	LEAQ (xs)(left*xSize), xs                          \
-	LEAQ (ys)(left*ySize), ys                          \
-	ADDQ $8, left                                      \
-	JEQ  done                                          \
+	LEAQ    (xs)(left*xSize), xs                       \
+	LEAQ    (ys)(left*ySize), ys                       \
+	ADDQ    $8, left                                   \
+	JEQ     done                                       \
 	TAIL_MASK(left)                                    \
 	READ(X, xSize, Y, ySize, 0)                        \
-	VANDPS (AX), u, u                                  \
-	VANDPS (AX), v, v                                  \
+	VANDPS  (AX), u, u                                 \
+	VANDPS  (AX), v, v                                 \
 	TERM(Y1, Y1, Y5, Y9)                               \
 done:                                                  \
 	TOTALS                                             \
@@ -104,17 +104,7 @@ done:                                                  \
 	ZERO4(Y0, Y1, Y2, Y3)                                 \
 	ZERO4(Y4, Y5, Y6, Y7)                                 \
 	ZERO4(Y8, Y9, Y10, Y11)                               \
-	MOVQ    xKind+32(FP), AX                              \
-	MOVQ    yKind+40(FP), BX                              \
-	CMPQ    AX, BX                                        \
-	JEQ     same                                          \
-	CMPQ    AX, $const_kindHalf                           \
-	JEQ     fromHalf                                      \
-	BY_KIND(BX, hb, bb, bf)                               \
-fromHalf:                                                 \
-	BY_KIND(BX, hh, hb, hf)                               \
-same:                                                     \
-	BY_KIND(BX, hh, bb, ff)                               \
+	BY_KINDS(hh, hb, hf, bb, bf, ff)                      \
 TEXT hh(SB), NOSPLIT, $0                                  \
 	REDUCE(TERM, TOTALS, WIDEN_HALF, 2, WIDEN_HALF, 2)    \
 TEXT hb(SB), NOSPLIT, $0                                  \
@@ -129,10 +119,13 @@ TEXT ff(SB), NOSPLIT, $0                                  \
 	REDUCE(TERM, TOTALS, WIDEN_FLOAT32, 4, WIDEN_FLOAT32, 4)
 
 TEXT ·dotSIMD(SB), NOSPLIT, $0-48
+	IF_AVX512_FROM(128, n+24(FP), ·dotAVX512)
 	KERNEL(PRODUCT, ONE_TOTAL, dotHH<>, dotHB<>, dotHF<>, dotBB<>, dotBF<>, dotFF<>)
 
 TEXT ·distanceSIMD(SB), NOSPLIT, $0-48
+	IF_AVX512_FROM(128, n+24(FP), ·distanceAVX512)
 	KERNEL(DIFFERENCE, ONE_TOTAL, distanceHH<>, distanceHB<>, distanceHF<>, distanceBB<>, distanceBF<>, distanceFF<>)
 
 TEXT ·cosineSIMD(SB), NOSPLIT, $0-48
+	IF_AVX512_FROM(128, n+24(FP), ·cosineAVX512)
 	KERNEL(PRODUCT_AND_SQUARES, THREE_TOTALS, cosineHH<>, cosineHB<>, cosineHF<>, cosineBB<>, cosineBF<>, cosineFF<>)

@@ -11,7 +11,7 @@ const lineLen = 16
 
 // scratch is one goroutine's working memory. It holds stale values, which
 // padding rows and columns multiply into sums that nothing reads.
-type scratch struct{ a, b, sums buffer }
+type scratch struct{ a, b, sums, stage buffer }
 
 var scratchPool = sync.Pool{New: func() any { return new(scratch) }}
 
@@ -34,6 +34,13 @@ func (b *buffer) grid(rows, cols int) grid {
 	return grid{b.take(rows * pitch), pitch, lineLen}
 }
 
+// panels returns room for an even number of panels. A panel is a line's columns,
+// row after row up to a whole group, and one spare line.
+func (b *buffer) panels(rows, cols int) grid {
+	panelLen := (roundUp(rows, groupLen) + 1) * lineLen
+	return grid{b.take(roundUp(cols, 2*lineLen) / lineLen * panelLen), lineLen, panelLen}
+}
+
 // A grid is a matrix of float32s, stored a line of columns at a time. With a
 // linePitch of lineLen, its rows are contiguous.
 type grid struct {
@@ -49,5 +56,8 @@ func (g grid) index(i, j int) int {
 func (g grid) corner(i, j int) grid { return grid{g.data[g.index(i, j):], g.rowPitch, g.linePitch} }
 
 func (g grid) row(i int) []float32 { return g.data[i*g.rowPitch:] }
+
+// view is for a grid whose rows are contiguous.
+func (g grid) view() view { return view{spanOf(g.data), g.rowPitch, 1} }
 
 func roundUp(n, unit int) int { return (n + unit - 1) / unit * unit }

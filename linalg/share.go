@@ -2,6 +2,7 @@ package linalg
 
 import (
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 )
@@ -55,22 +56,43 @@ func (p *product) workers() int {
 }
 
 // computeInParallel takes p by value, so that only this path moves it to the heap.
+//
+// Helpers treat a memory fault as the caller would. If that is to panic, the
+// caller does so for them, once all have stopped.
 func computeInParallel(p product, rows, cols split, workers int) {
-	var taken atomic.Int64
-	regions := rows.parts * cols.parts
+	var (
+		taken   atomic.Int64
+		fault   atomic.Pointer[func()]
+		helpers sync.WaitGroup
+	)
+	regions := int64(rows.parts * cols.parts)
+	panicsOnFault := debug.SetPanicOnFault(false)
+	debug.SetPanicOnFault(panicsOnFault)
 	work := func() {
+		defer taken.Store(regions) // after a fault, nothing more is started
 		s := scratchPool.Get().(*scratch)
-		for i := taken.Add(1); i <= int64(regions); i = taken.Add(1) {
+		for i := taken.Add(1); i <= regions; i = taken.Add(1) {
 			p.computeRegion(regionAt(int(i-1), rows, cols), s)
 		}
 		scratchPool.Put(s)
 	}
-	var helpers sync.WaitGroup
-	for range min(workers, regions) - 1 {
-		helpers.Go(work)
+	for range min(workers, int(regions)) - 1 {
+		helpers.Go(func() {
+			debug.SetPanicOnFault(panicsOnFault)
+			defer func() {
+				if cause := recover(); cause != nil {
+					fault.Store(new(func() { panic(cause) }))
+				}
+			}()
+			work()
+		})
 	}
+	defer helpers.Wait()
 	work()
 	helpers.Wait()
+	if raise := fault.Load(); raise != nil {
+		(*raise)()
+	}
 }
 
 func regionAt(i int, rows, cols split) (r region) {

@@ -6,8 +6,8 @@ import "github.com/half/half/internal/isa"
 // speed, so the kernels read the weights where they lie. They take a slab at a
 // time, which stays in cache while every input passes over it.
 const (
-	// dotInputs and rowInputs are the most inputs at which each method beats packing.
-	dotInputs, rowInputs = 32, 8
+	// rowInputs is the most inputs at which adding up rows beats packing.
+	rowInputs = 8
 	// skinnyCols is a region's width: one input's sums then fill half of L1.
 	skinnyCols = 4096
 	// slabLen is the number of weights in a slab, unless one slabUnit has more.

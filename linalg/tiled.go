@@ -2,59 +2,117 @@ package linalg
 
 import "github.com/half/half/internal/isa"
 
+// A tiling is the state of one region's product by tiles.
+//
+// It packs b a slab of k at a time, to stay in L2, and then a strip of a's rows
+// for each pass in the slab. The narrower the region, the more passes a slab has,
+// and the longer the runs in which a is read.
+type tiling struct {
+	*product
+	region
+	slabDepth, stripRows int
+
+	start, depth     int // of the slab
+	packedA, packedB grid
+	byPairs          bool // the slab is packed as pairs
+	smallestOfB      int
+}
+
 // multiplyByTiles keeps the region's sums in float32 until k is done.
 func (p *product) multiplyByTiles(r region, s *scratch) {
-	// With one pass, every band can use the same sums, which stay in cache.
 	size := sizes()
 	band := min(size.bandRows, roundUp(r.rows, size.tileRows))
+	t := tiling{product: p, region: r, stripRows: band}
+	t.slabDepth = tileDepth * max(1, size.slabCols/roundUp(r.cols, size.tileCols))
+	if r.cols <= fewCols && p.a.colStep == 1 {
+		t.stripRows = size.tileRows // too little work to hide a trip through L2
+	}
+	// With one slab, every band can use the same sums, which stay in cache.
 	sumRows := band
-	if p.k > tileDepth {
+	if p.k > t.slabDepth {
 		sumRows = roundUp(r.rows, band)
 	}
-	sums, a := s.sums.grid(sumRows, r.cols), s.a.grid(band, tileDepth)
-	panels := roundUp(r.cols, size.tileCols) / lineLen
-	for at, depth := range isa.Pieces(p.k, tileDepth) {
-		// A panel is a line's columns of b, row after row, and one spare line.
-		panelLen := (depth + 1) * lineLen
-		b := grid{s.b.take(panels * panelLen), lineLen, panelLen}
-		pack(b, p.b.corner(at, r.col), depth, r.cols)
+	sums := s.sums.grid(sumRows, r.cols)
+	t.packedA = s.a.grid(roundUp(t.stripRows, groupLen), tileDepth)
+	for ; t.start < p.k; t.start += t.depth {
+		t.depth = min(t.slabDepth, p.k-t.start)
+		t.packB(p.suitsPairs(), s)
+		isLast := t.start+t.depth == p.k
 		for top, rows := range isa.Pieces(r.rows, band) {
-			pack(a, p.a.corner(r.row+top, at), rows, depth)
-			bandSums := sums.corner(top%sumRows, 0)
-			next, later := p.bandAfter(r, top+rows, at, depth), lookahead{}
-			if at+depth == p.k {
+			bandSums, later := sums.corner(top%sumRows, 0), lookahead{}
+			if isLast {
 				later = lookaheadOf(p.c.corner(r.row+top, r.col), rows, r.cols)
 			}
-			for i := 0; i < rows; i += size.tileRows {
-				if next.runs <= 0 {
-					next, later = later, lookahead{}
-				}
-				multiplyTiles(bandSums.corner(i, 0), a.row(i), b, panels, depth, at > 0, &next)
+			for i, n := range isa.Pieces(rows, t.stripRows) {
+				t.multiplyStrip(bandSums.corner(i, 0), top+i, n, &later, s)
 			}
-			if at+depth == p.k {
-				p.finish(region{r.row + top, rows, r.col, r.cols}, bandSums)
+			if done := (region{r.row + top, rows, r.col, r.cols}); isLast && p.c.colStep == 1 {
+				p.finish(done, bandSums)
+			} else if isLast {
+				p.finishTurned(done, bandSums, &s.stage)
 			}
 		}
 	}
 }
 
-// A lookahead is runs of memory for the micro-kernel to prefetch, one run a
-// tile. Packing a and storing c would otherwise spend most of their time waiting.
+func (t *tiling) packB(tryPairs bool, s *scratch) {
+	src := t.b.corner(t.start, t.col)
+	if t.byPairs = tryPairs; t.byPairs {
+		t.packedB = s.b.panels(pairsIn(t.depth), t.cols)
+		t.smallestOfB = packPairsOfB(t.packedB, src, t.depth, t.cols, &s.stage)
+		return
+	}
+	t.packedB = s.b.panels(t.depth, t.cols)
+	pack(t.packedB, src, t.depth, t.cols)
+}
+
+// multiplyStrip adds the slab's terms to the sums of some rows from top on. When
+// it has prefetched the next of a, it goes on to later.
+func (t *tiling) multiplyStrip(sums grid, top, rows int, later *lookahead, s *scratch) {
+	panels, tileRows := roundUp(t.cols, lineLen)/lineLen, sizes().tileRows
+	for at, depth := range isa.Pieces(t.depth, tileDepth) {
+		src := t.a.corner(t.row+top, t.start+at)
+		if t.byPairs && !cannotFlush(packPairsOfA(t.packedA, src, rows, depth, &s.stage), t.smallestOfB) {
+			t.packB(false, s) // FMAs take the rest of the slab
+		}
+		if !t.byPairs {
+			pack(t.packedA, src, rows, depth)
+		}
+		soon := t.partAfter(top, rows, at+depth)
+		for i := 0; i < rows; i += tileRows {
+			next := &soon
+			if soon.runs <= 0 {
+				next = later
+			}
+			if add := t.start+at > 0; t.byPairs {
+				multiplyPairs(sums.corner(i, 0), t.packedA.row(i), t.packedB.corner(at/2, 0), panels, pairsIn(depth), add, next)
+			} else {
+				multiplyTiles(sums.corner(i, 0), t.packedA.row(i), t.packedB.corner(at, 0), panels, depth, add, next)
+			}
+		}
+	}
+}
+
+// A lookahead is runs of memory for the micro-kernel to prefetch as it goes.
+// Packing a and storing c would otherwise spend most of their time waiting.
 type lookahead struct {
 	address             uintptr // never read through, so it may go stale
 	runs, runLen, pitch int     // the last two in bytes
 }
 
-// bandAfter returns the part of a that is packed next, when the region is done
-// down to the given row in the pass that starts at column at.
-func (p *product) bandAfter(r region, row, at, depth int) lookahead {
-	if row == r.rows {
-		row, at = 0, at+depth
+// partAfter returns the part of a that is packed next, when a strip is done as far
+// as the given column of the slab.
+func (t *tiling) partAfter(top, rows, at int) lookahead {
+	if at == t.depth {
+		top, at = top+rows, 0
 	}
-	if at == p.k {
+	if top == t.rows {
+		top, at = 0, t.depth
+	}
+	if at += t.start; at == t.k {
 		return lookahead{}
 	}
-	return lookaheadOf(p.a.corner(r.row+row, at), min(sizes().bandRows, r.rows-row), min(tileDepth, p.k-at))
+	return lookaheadOf(t.a.corner(t.row+top, at), min(t.stripRows, t.rows-top), min(tileDepth, t.k-at))
 }
 
 func lookaheadOf(v view, rows, cols int) lookahead {

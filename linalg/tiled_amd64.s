@@ -53,6 +53,7 @@
 	VMOVAPS high, 32 address
 
 TEXT ·multiplyTilesSIMD(SB), NOSPLIT, $0-72
+	IF_AVX512(·multiplyTilesAVX512)
 	MOVQ sums+0(FP), upper
 	MOVQ b+16(FP), panel
 	MOVQ sumsPitch+24(FP), outPitch
@@ -61,13 +62,13 @@ TEXT ·multiplyTilesSIMD(SB), NOSPLIT, $0-72
 	ADDQ outPitch, lower
 
 tile:
-	MOVQ next+64(FP), ahead
-	DECQ lookahead_runs(ahead)
-	JLT  fetched
-	MOVQ lookahead_address(ahead), AX
-	MOVQ lookahead_pitch(ahead), left
-	ADDQ left, lookahead_address(ahead)
-	MOVQ lookahead_runLen(ahead), left
+	MOVQ       next+64(FP), ahead
+	DECQ       lookahead_runs(ahead)
+	JLT        fetched
+	MOVQ       lookahead_address(ahead), AX
+	MOVQ       lookahead_pitch(ahead), left
+	ADDQ       left, lookahead_address(ahead)
+	MOVQ       lookahead_runLen(ahead), left
 	PREFETCHT1 (AX)
 
 fetch:
@@ -77,11 +78,11 @@ fetch:
 
 fetched:
 	EACH_ROW(FETCH_AND_ZERO)
-	MOVQ a+8(FP), fromA
-	MOVQ panel, fromB
-	MOVQ depth+48(FP), left
-	SUBQ $4, left
-	JLT  steps
+	MOVQ    a+8(FP), fromA
+	MOVQ    panel, fromB
+	MOVQ    depth+48(FP), left
+	SUBQ    $4, left
+	JLT     steps
 	PCALIGN $64
 
 four:

@@ -16,10 +16,8 @@ func BenchmarkFormats(b *testing.B) {
 	for _, f := range []*mf.Format{mf.E4M3FN, mf.E3M2FN, mf.E2M1FN} {
 		v := f.Make(n)
 		require.NoError(b, mf.Narrow(v, src, half.Rounding{}))
-		short := v.Slice(0, 32)
 		fixture.Bench(b, f.String()+"/Narrow", n, func() { _ = mf.Narrow(v, src, half.Rounding{}) })
 		fixture.Bench(b, f.String()+"/Widen", n, func() { mf.Widen(out, v) })
-		fixture.Bench(b, f.String()+"/WidenScaled32", short.Len, func() { mf.WidenScaled(out[:short.Len], short, 0.1) })
 		fixture.Bench(b, f.String()+"/ToE5M2", n, func() { _ = mf.Convert(e5m2, v, half.Rounding{}) })
 	}
 }

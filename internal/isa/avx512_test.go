@@ -18,7 +18,7 @@ func TestBF16Encodings(t *testing.T) {
 	}
 	evex := regexp.MustCompile(`#define EVEX\(.*?\) LONG \$(.*); WORD \$(.*)`).FindStringSubmatch(AVX512Header)
 	macros := regexp.MustCompile(`EVEX\((\d), (\w+), m, n, d\) // (.*)`).FindAllStringSubmatch(AVX512Header, -1)
-	require.Len(t, macros, 2)
+	require.Len(t, macros, 3)
 	for _, macro := range macros {
 		// Between them the two sets turn every bit of a register number on and off.
 		for _, r := range [][3]string{{"21", "10", "27"}, {"10", "21", "4"}} {

@@ -69,6 +69,8 @@ func (f *function) returnsWithout(op string, i int, seen map[int]bool) bool {
 			return true
 		case in.op == op || in.op == "UD2" || (in.op == "CALL" || in.op == "JMP") && strings.HasSuffix(in.operands, "(SB)"):
 			return false
+		case in.op == "JEQ" && op == "SFENCE" && f.instructions[i+1].op == op: // skipped unless the call streams
+			return false
 		case in.op[0] == 'J':
 			pc, _ := strconv.Atoi(in.operands)
 			target := slices.IndexFunc(f.instructions, func(to instruction) bool { return to.pc >= pc })

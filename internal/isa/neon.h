@@ -44,6 +44,7 @@
 #define CMLT_16B_ZERO(d, n) WORD $(0x4e20a800 | (n)<<5 | (d)) // cmlt v<d>.16b, v<n>.16b, #0
 #define CMLT_8H_ZERO(d, n) WORD $(0x4e60a800 | (n)<<5 | (d)) // cmlt v<d>.8h, v<n>.8h, #0
 #define CMTST_16B(d, n, m) WORD $(0x4e208c00 | (m)<<16 | (n)<<5 | (d)) // cmtst v<d>.16b, v<n>.16b, v<m>.16b
+#define CMTST_4S(d, n, m) WORD $(0x4ea08c00 | (m)<<16 | (n)<<5 | (d)) // cmtst v<d>.4s, v<n>.4s, v<m>.4s
 #define DUP_16B(d, r) WORD $(0x4e010c00 | (r)<<5 | (d)) // dup v<d>.16b, w<r>
 #define DUP_2D(d, r) WORD $(0x4e080c00 | (r)<<5 | (d)) // dup v<d>.2d, x<r>
 #define DUP_4S(d, r) WORD $(0x4e040c00 | (r)<<5 | (d)) // dup v<d>.4s, w<r>

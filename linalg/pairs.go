@@ -1,0 +1,81 @@
+package linalg
+
+import (
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/half/half"
+	"github.com/half/half/internal/element"
+	"github.com/half/half/internal/isa"
+)
+
+// VDPBF16PS takes a pair of BF16s in each lane. It is two FMAs in a row, high
+// halves first, at twice their rate, except that it flushes subnormals. So with
+// the even k packed high, it gives the FMA kernel's bits wherever it flushes nothing.
+//
+// Packing finds the smallest field: the least exponent field of any value that is
+// not zero, or 256 if all are. An Inf or a NaN makes it 0, as a subnormal does.
+
+// cannotFlush takes the smallest fields of the two operands. A normal BF16 with
+// field e is a multiple of 2^(e-134). So every product, and every rounded sum of
+// them, is a multiple of 2^(a+b-268), and from 2^-126 up none is subnormal.
+func cannotFlush(a, b int) bool { return a > 0 && b > 0 && a+b >= 268-126 }
+
+func (p *product) suitsPairs() bool {
+	return sizes().hasPairs && p.a.Kind == element.BF16 && p.b.Kind == element.BF16 && pairsActAsFMAs()
+}
+
+func pairsIn(depth int) int { return (depth + 1) / 2 }
+
+// packPairsOfA packs a pass of a's rows, and returns their smallest field.
+func packPairsOfA(dst grid, src view, rows, depth int, stage *buffer) (smallest int) {
+	if src.colStep == 1 {
+		return pairColumns(dst, src, rows, depth)
+	}
+	pairs := roundUp(pairsIn(depth), groupLen)
+	turned := stage.grid(pairs, rows)
+	smallest = pairRows(turned, src.transposed(), depth, rows)
+	pack(dst, turned.view().transposed(), roundUp(rows, groupLen), pairs)
+	return smallest
+}
+
+// packPairsOfB packs a slab of b's columns, and returns their smallest field.
+func packPairsOfB(dst grid, src view, total, cols int, stage *buffer) (smallest int) {
+	if src.colStep == 1 {
+		return pairRows(dst, src, total, cols)
+	}
+	smallest = math.MaxInt
+	turned := stage.grid(lineLen, tileDepth/2)
+	for j, n := range isa.Pieces(cols, lineLen) {
+		for at, depth := range isa.Pieces(total, tileDepth) {
+			smallest = min(smallest, pairColumns(turned, src.corner(at, j).transposed(), n, depth))
+			pack(dst.corner(at/2, j), turned.view().transposed(), roundUp(pairsIn(depth), groupLen), lineLen)
+		}
+	}
+	return smallest
+}
+
+// pairsActAsFMAs compares the two kernels on sums that depend on their order and
+// rounding, since not every maker of CPUs promises either.
+var pairsActAsFMAs = sync.OnceValue(func() bool {
+	const depth = 64
+	rows := sizes().tileRows
+	values := make([]half.BF16, depth*(rows+lineLen))
+	for i := range values {
+		// The top bits of a Weyl sequence, as a sign, 16 binades round 1, and a mantissa.
+		bits := uint16(uint32(i) * 0x9e3779b9 >> 16)
+		values[i] = half.BF16FromBits(bits&0x87ff + (127-8)<<7)
+	}
+	left, right := view{spanOf(values), depth, 1}, view{spanOf(values[rows*depth:]), lineLen, 1}
+	var s, other scratch
+	a, b := s.a.grid(rows, tileDepth), s.b.panels(depth, lineLen)
+	want, got := s.sums.grid(rows, lineLen), other.sums.grid(rows, lineLen)
+	pack(a, left, rows, depth)
+	pack(b, right, depth, lineLen)
+	multiplyTiles(want, a.data, b, 1, depth, false, new(lookahead))
+	pairColumns(a, left, rows, depth)
+	pairRows(b, right, depth, lineLen)
+	multiplyPairs(got, a.data, b, 1, depth/2, false, new(lookahead))
+	return slices.Equal(want.data, got.data)
+})
