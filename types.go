@@ -1,6 +1,7 @@
 package half
 
 import (
+	"fmt"
 	"math"
 	"unsafe"
 
@@ -56,6 +57,29 @@ func View[T Any16, U ~uint16](bits []U) []T {
 // ViewBits returns the same memory as bit patterns.
 func ViewBits[T Any16](s []T) []uint16 {
 	return unsafe.Slice((*uint16)(unsafe.Pointer(unsafe.SliceData(s))), cap(s))[:len(s)]
+}
+
+// ViewBytes returns the same memory as bytes, in the host's byte order.
+func ViewBytes[T Float](s []T) []byte {
+	size := kindOf[T]().Size()
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), cap(s)*size)[:len(s)*size]
+}
+
+// ViewAs returns the same memory as values of type T, in the host's byte order.
+// It is an error if b is not whole values, or is not aligned as T is. [Decode]
+// takes any alignment, and either order.
+func ViewAs[T Float](b []byte) ([]T, error) {
+	var x T
+	size, start := int(unsafe.Sizeof(x)), unsafe.Pointer(unsafe.SliceData(b))
+	switch {
+	case len(b)%size != 0:
+		return nil, fmt.Errorf("half: %d bytes are not a whole number of %T values", len(b), x)
+	case len(b) == 0:
+		return nil, nil
+	case uintptr(start)%unsafe.Alignof(x) != 0:
+		return nil, fmt.Errorf("half: misaligned bytes: %T values need a multiple of %d for an address", x, unsafe.Alignof(x))
+	}
+	return unsafe.Slice((*T)(start), len(b)/size), nil
 }
 
 func fromBits[T Any16](bits uint16) T { return *(*T)(unsafe.Pointer(&bits)) }

@@ -27,7 +27,7 @@ var blockings = [isa.Levels]blocking{
 	isa.Generic: {blockRows: 1, tileRows: 6, tileCols: 16, bandRows: 96, regionRows: 1056, regionCols: 256, slabCols: 256, dotInputs: 32},
 	isa.NEON:    {blockRows: 4, tileRows: 6, tileCols: 16, bandRows: 96, regionRows: 1056, regionCols: 256, slabCols: 256, dotInputs: 32},
 	isa.AVX2:    {blockRows: 3, tileRows: 6, tileCols: 16, bandRows: 96, regionRows: 1056, regionCols: 256, slabCols: 256, dotInputs: 32},
-	isa.AVX512:  {blockRows: 4, tileRows: 12, tileCols: 32, bandRows: 96, regionRows: 1056, regionCols: 256, slabCols: 512, dotInputs: 12, hasPairs: true},
+	isa.AVX512:  {blockRows: 4, tileRows: 12, tileCols: 32, bandRows: 96, regionRows: 528, regionCols: 512, slabCols: 512, dotInputs: 12, hasPairs: true},
 }
 
 // fewCols is the most columns of c at which reading a costs more than packing b.

@@ -238,6 +238,10 @@ func TestScratchIsBounded(t *testing.T) {
 	if testing.Short() {
 		t.Skip("slow to emulate, and the same everywhere")
 	}
+	kerneltest.EachPath(t, testScratchIsBounded)
+}
+
+func testScratchIsBounded(t *testing.T) {
 	var s scratch
 	for _, p := range []product{
 		{m: 1e6, n: 1e6, k: tileDepth + 1, method: byTiles},

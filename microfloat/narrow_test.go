@@ -105,3 +105,26 @@ func TestCasesThatOthersGotWrong(t *testing.T) {
 		require.True(t, math.IsNaN(float64(through(mf.E4M3FN, half.ToNearestEven, 465)[0])))
 	})
 }
+
+// From isa.StreamLen on, stores bypass the cache if they are aligned.
+func TestLongNarrow(t *testing.T) {
+	if testing.Short() || !isa.SIMD() {
+		t.Skip("needs kernels, and no emulator")
+	}
+	const period, n = 1000, isa.StreamLen + 96
+	values := fixture.Normal[float32](period, 1)
+	src := slices.Repeat(values, n/period+1)[:n]
+	for _, f := range []*mf.Format{mf.E4M3FN, mf.E3M2FN, mf.E2M1FN} {
+		once, size := f.Make(period), n*f.Width()/8
+		kerneltest.Portable(func() { require.NoError(t, mf.Narrow(once, values, half.Rounding{})) })
+		want, arena := slices.Repeat(once.Data, n/period+1)[:size], kerneltest.NewArena(t, n+64)
+		for level := range kerneltest.Paths() {
+			for _, offset := range []int{0, 16} {
+				v := mf.Vector{Format: f, Len: n, Data: kerneltest.Blank[byte](arena, offset, size)}
+				require.NoError(t, mf.Narrow(v, src, half.Rounding{}))
+				kerneltest.RequireSame(t, want, v.Data, f, level, offset)
+				require.True(t, arena.Intact())
+			}
+		}
+	}
+}
