@@ -2,8 +2,9 @@ package linalg
 
 import "fmt"
 
-// Operator is a weight matrix W whose element type is known only at run time.
-// Every [Matrix] is one. It is sealed, so that methods can be added.
+// Operator is a weight matrix W whose storage is known only at run time. Every
+// [Matrix] is one, and [NewScaled] and [NewBlocks] make them of packed codes.
+// It is sealed, so that methods can be added.
 type Operator interface {
 	// Dims returns the shape of W.
 	Dims() (rows, cols int)
@@ -18,17 +19,31 @@ type Operator interface {
 	multiply(dst, x view, m int)
 }
 
+// Linear sets dst to x·Wᵀ: it is MulBatch for any element types. It panics unless
+// x has a column for each of W's, and dst a row for each of x's and a column for
+// each row of W.
+func Linear[D, X Element](dst Matrix[D], x Matrix[X], w Operator) {
+	in, m, k := x.view(NoTrans)
+	out, rows, cols := dst.view(NoTrans)
+	n, inner := w.Dims()
+	checkProduct(m, k, inner, n, rows, cols)
+	w.multiply(out, in, m)
+}
+
 // Dims returns m.Rows and m.Cols.
 func (m Matrix[T]) Dims() (rows, cols int) { return m.Rows, m.Cols }
 
 // Row copies row i into dst, which must have m.Cols elements.
 func (m Matrix[T]) Row(dst []float32, i int) {
 	v, rows, cols := m.view(NoTrans)
-	if i < 0 || i >= rows || len(dst) != cols {
-		panic(fmt.Sprintf("linalg: cannot copy row %d of a %d×%d matrix into %d elements", i, rows, cols, len(dst)))
-	}
-	if cols > 0 {
+	if checkRow(rows, cols, i, len(dst)); cols > 0 {
 		load(dst, v.at(i, 0))
+	}
+}
+
+func checkRow(rows, cols, i, dstLen int) {
+	if i < 0 || i >= rows || dstLen != cols {
+		panic(fmt.Sprintf("linalg: cannot copy row %d of a %d×%d matrix into %d elements", i, rows, cols, dstLen))
 	}
 }
 

@@ -23,7 +23,7 @@ import (
 func cannotFlush(a, b int) bool { return a > 0 && b > 0 && a+b >= 268-126 }
 
 func (p *product) suitsPairs() bool {
-	return sizes().hasPairs && p.a.Kind == element.BF16 && p.b.Kind == element.BF16 && pairsActAsFMAs()
+	return sizes().hasPairs && p.packed == nil && p.a.Kind == element.BF16 && p.b.Kind == element.BF16 && pairsActAsFMAs()
 }
 
 func pairsIn(depth int) int { return (depth + 1) / 2 }

@@ -3,6 +3,7 @@ package linalg
 import (
 	"fmt"
 
+	"github.com/half/half/internal/codec"
 	"github.com/half/half/internal/element"
 	"github.com/half/half/internal/isa"
 )
@@ -14,7 +15,7 @@ import (
 func Gemv[T Element](t Transpose, alpha float32, a Matrix[T], x []float32, beta float32, y []float32) {
 	weights, rows, cols := a.view(t)
 	if len(x) != cols || len(y) != rows {
-		panic(fmt.Sprintf("linalg: cannot multiply a %d×%d matrix by %d elements into %d", rows, cols, len(x), len(y)))
+		panic(vectorMismatch(rows, cols, len(x), len(y)))
 	}
 	if alpha != 0 && min(rows, cols) > 1 && rows <= tinyRows && cols <= inputLen {
 		gemvTiny(alpha, weights, x, beta, y)
@@ -25,6 +26,10 @@ func Gemv[T Element](t Transpose, alpha float32, a Matrix[T], x []float32, beta 
 		a: view{spanOf(x), cols, 1}, b: weights.transposed(), c: view{spanOf(y), rows, 1},
 	}
 	p.compute()
+}
+
+func vectorMismatch(rows, cols, xLen, yLen int) string {
+	return fmt.Sprintf("linalg: cannot multiply a %d×%d matrix by %d elements into %d", rows, cols, xLen, yLen)
 }
 
 // tinyRows is the most rows whose sums go on the stack.
@@ -61,11 +66,15 @@ func Gemm[A, B, C Element](tA, tB Transpose, alpha float32, a Matrix[A], b Matri
 	left, m, k := a.view(tA)
 	right, inner, n := b.view(tB)
 	out, rows, cols := c.view(NoTrans)
+	checkProduct(m, k, inner, n, rows, cols)
+	p := product{m: m, n: n, k: k, alpha: alpha, beta: beta, a: left, b: right, c: out}
+	p.compute()
+}
+
+func checkProduct(m, k, inner, n, rows, cols int) {
 	if inner != k || rows != m || cols != n {
 		panic(fmt.Sprintf("linalg: cannot multiply %d×%d by %d×%d into %d×%d", m, k, inner, n, rows, cols))
 	}
-	p := product{m: m, n: n, k: k, alpha: alpha, beta: beta, a: left, b: right, c: out}
-	p.compute()
 }
 
 // A product is c = alpha·a·b + beta·c, where a is m×k and b is k×n.
@@ -77,6 +86,7 @@ type product struct {
 	a, b, c     view
 	alpha, beta float32
 	method      method
+	packed      *codec.Matrix // if not nil, it stands for a in tiles, and otherwise for bᵀ
 }
 
 type method int
@@ -85,6 +95,7 @@ const (
 	byTiles method = iota // pack both operands, and multiply small tiles
 	byDots                // skinny, and b's columns lie along memory
 	byRows                // skinny, and b's rows do
+	byCodes               // byDots in the fused kernels
 )
 
 func (p *product) compute() {
@@ -133,6 +144,8 @@ func (p *product) computeRegion(r region, s *scratch) {
 	switch p.method {
 	case byDots:
 		p.multiplyByDots(r, s)
+	case byCodes:
+		p.multiplyByCodes(r, s)
 	case byRows:
 		p.multiplyByRows(r, s)
 	default:

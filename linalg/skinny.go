@@ -24,19 +24,26 @@ func slabRows(rowLen int) int { return max(1, slabLen/slabUnit/rowLen) * slabUni
 
 // multiplyByDots takes each sum as a dot product.
 func (p *product) multiplyByDots(r region, s *scratch) {
+	sums := s.sums.grid(roundUp(p.m, blockInputs), r.cols)
+	p.addDots(sums, r.col, r.cols, 0, s)
+	p.finish(r, sums)
+}
+
+// addDots adds the terms from start on to the sums of some columns of c. If
+// start is 0, it sets them.
+func (p *product) addDots(sums grid, col, cols, start int, s *scratch) {
 	inputRows := roundUp(p.m, blockInputs)
-	sums := s.sums.grid(inputRows, r.cols)
-	weights := p.b.corner(0, r.col).transposed()
-	passes := splitOf(p.k, inputLen, 4*groupLen)
+	passes := splitOf(p.k-start, inputLen, 4*groupLen)
 	for pass := range passes.parts {
 		at, depth := passes.part(pass)
+		at += start
 		inputs, partial := s.a.grid(inputRows, depth), sums
 		pack(inputs, p.a.corner(0, at), p.m, depth)
-		if pass > 0 {
-			partial = s.b.grid(inputRows, r.cols)
+		if at > 0 {
+			partial = s.b.grid(inputRows, cols)
 		}
-		for j, rows := range isa.Pieces(r.cols, slabRows(depth)) {
-			slab, i := weights.corner(j, at), 0
+		for j, rows := range isa.Pieces(cols, slabRows(depth)) {
+			slab, i := p.slab(col+j, rows, at, depth, s), 0
 			// Even half empty, a block beats two passes.
 			for ; i+2 <= p.m; i += blockInputs {
 				dotBlock(grid{partial.row(i)[j:], partial.rowPitch, lineLen}, slab, rows, inputs.corner(i, 0), depth)
@@ -45,11 +52,20 @@ func (p *product) multiplyByDots(r region, s *scratch) {
 				dotRows(partial.row(i)[j:], slab, rows, inputs.row(i)[:depth])
 			}
 		}
-		for i := 0; pass > 0 && i < p.m; i++ {
-			axpy(sums.row(i)[:r.cols], 1, spanOf(partial.row(i)))
+		for i := 0; at > 0 && i < p.m; i++ {
+			axpy(sums.row(i)[:cols], 1, spanOf(partial.row(i)))
 		}
 	}
-	p.finish(r, sums)
+}
+
+// slab returns part of some rows of weights, widened if they are packed.
+func (p *product) slab(row, rows, at, depth int, s *scratch) view {
+	if p.packed == nil {
+		return p.b.corner(at, row).transposed()
+	}
+	wide := s.stage.grid(rows, depth)
+	p.packed.WidenRows(wide.data, wide.rowPitch, row, rows, at, depth)
+	return wide.view()
 }
 
 // multiplyByRows adds multiples of the weights' rows to the sums.

@@ -55,6 +55,20 @@ func (p *product) multiplyByTiles(r region, s *scratch) {
 	}
 }
 
+func (t *tiling) packA(row, rows, at, depth int, s *scratch) {
+	if t.packed != nil {
+		t.packed.WidenRows(t.packedA.data, t.packedA.rowPitch, row, rows, at, depth)
+		return
+	}
+	src := t.a.corner(row, at)
+	if t.byPairs && !cannotFlush(packPairsOfA(t.packedA, src, rows, depth, &s.stage), t.smallestOfB) {
+		t.packB(false, s) // FMAs take the rest of the slab
+	}
+	if !t.byPairs {
+		pack(t.packedA, src, rows, depth)
+	}
+}
+
 func (t *tiling) packB(tryPairs bool, s *scratch) {
 	src := t.b.corner(t.start, t.col)
 	if t.byPairs = tryPairs; t.byPairs {
@@ -71,13 +85,7 @@ func (t *tiling) packB(tryPairs bool, s *scratch) {
 func (t *tiling) multiplyStrip(sums grid, top, rows int, later *lookahead, s *scratch) {
 	panels, tileRows := roundUp(t.cols, lineLen)/lineLen, sizes().tileRows
 	for at, depth := range isa.Pieces(t.depth, tileDepth) {
-		src := t.a.corner(t.row+top, t.start+at)
-		if t.byPairs && !cannotFlush(packPairsOfA(t.packedA, src, rows, depth, &s.stage), t.smallestOfB) {
-			t.packB(false, s) // FMAs take the rest of the slab
-		}
-		if !t.byPairs {
-			pack(t.packedA, src, rows, depth)
-		}
+		t.packA(t.row+top, rows, t.start+at, depth, s)
 		soon := t.partAfter(top, rows, at+depth)
 		for i := 0; i < rows; i += tileRows {
 			next := &soon
@@ -112,7 +120,12 @@ func (t *tiling) partAfter(top, rows, at int) lookahead {
 	if at += t.start; at == t.k {
 		return lookahead{}
 	}
-	return lookaheadOf(t.a.corner(t.row+top, at), min(t.stripRows, t.rows-top), min(tileDepth, t.k-at))
+	rows, depth := min(t.stripRows, t.rows-top), min(tileDepth, t.k-at)
+	if t.packed != nil {
+		address, size, pitch := t.packed.Extent(t.row+top, at, depth)
+		return lookahead{address, rows, size, pitch}
+	}
+	return lookaheadOf(t.a.corner(t.row+top, at), rows, depth)
 }
 
 func lookaheadOf(v view, rows, cols int) lookahead {

@@ -26,6 +26,7 @@ type plans struct {
 	narrowPlans [modes][2]atomic.Pointer[narrowPlan] // by mode and policy
 	binades     [modes][2]atomic.Pointer[binades]
 	decoders    [2]atomic.Pointer[decoder]              // for plain and for scaled values
+	dotPlans    [3]atomic.Pointer[dotPlan]              // without blocks, and for those of 16 and 32
 	recoders    atomic.Pointer[map[recoderKey]*recoder] // copied on write
 }
 
@@ -87,7 +88,7 @@ func (f *Format) Size(n int) int { return packedSize(n, f.Width()) }
 
 // cached returns what is in slot, building it if need be. Goroutines that race
 // build equal plans, so it does not matter whose is kept.
-func cached[P narrowPlan | binades | decoder](slot *atomic.Pointer[P], build func() *P) *P {
+func cached[P narrowPlan | binades | decoder | dotPlan](slot *atomic.Pointer[P], build func() *P) *P {
 	plan := slot.Load()
 	if plan == nil {
 		plan = build()

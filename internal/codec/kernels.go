@@ -10,15 +10,16 @@ import (
 var levels = [isa.Levels]struct {
 	packsSixes bool // they have optionSixes
 	hasByHalf  bool // they have the route byHalf
+	dotInputs  int  // how many a fused kernel takes at once
 
 	// A piece of a byteMap costs as much as so many rows of its table, up to so
 	// many pieces. NEON's figures are by llvm-mca's Neoverse models.
 	rowsPerPiece, mostPieces int
 }{
 	isa.Generic: {rowsPerPiece: 1},
-	isa.NEON:    {rowsPerPiece: 4, mostPieces: mostPieces},
-	isa.AVX2:    {packsSixes: true, hasByHalf: true, rowsPerPiece: 1, mostPieces: 6},
-	isa.AVX512:  {packsSixes: true},
+	isa.NEON:    {dotInputs: 1, rowsPerPiece: 4, mostPieces: mostPieces},
+	isa.AVX2:    {dotInputs: 2, packsSixes: true, hasByHalf: true, rowsPerPiece: 1, mostPieces: 6},
+	isa.AVX512:  {dotInputs: 2, packsSixes: true},
 }
 
 const (

@@ -29,12 +29,16 @@ type permutations struct {
 	// These join a register of low bytes and one of high bytes into two of words: in
 	// order, and with words i and i+16 side by side.
 	toWords, toPairs [128]byte
+
+	// After this, unpacking low and high bytes gives the same as toPairs.
+	forUnpacking [64]byte
 }
 
 var permuting = func() (p permutations) { //nolint:unused // assembly reads it
 	for i := range byte(64) {
 		p.lowestBytes[i], p.topThenSecond[i] = i%32*4, (i/16*8+i%8)*4+3-i/8%2
 		p.lowBytes[i], p.packedLowBytes[i] = 2*i, i%16/4*16+i/16*8+i%4*2
+		p.forUnpacking[i] = i/8%2*32 + i%2*16 + i/16*4 + i%8/2
 		p.threeOfFour[i] = i/3*4 + i%3
 		for k, width := range []byte{4, 6} {
 			p.spread[k][i], p.starts[k][i] = i/8*width+i%8, i%8*width

@@ -96,7 +96,7 @@ func narrowDoubles(j *narrowing, dst []byte, src []float64) {
 }
 
 // isRegular reports whether x is finite and not zero.
-func isRegular(x float32) bool { return x != 0 && x-x == 0 }
+func isRegular(x float32) bool { return x != 0 && isFinite(x) }
 
 // narrowFloats takes any type but float64.
 func narrowFloats[S half.Float](j *narrowing, dst []byte, src []S, at int) {

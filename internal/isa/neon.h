@@ -111,6 +111,7 @@
 #define SQXTN_8B(d, n) WORD $(0x0e214800 | (n)<<5 | (d)) // sqxtn v<d>.8b, v<n>.8h
 #define SQXTUN2_16B(d, n) WORD $(0x6e212800 | (n)<<5 | (d)) // sqxtun2 v<d>.16b, v<n>.8h
 #define SQXTUN_8B(d, n) WORD $(0x2e212800 | (n)<<5 | (d)) // sqxtun v<d>.8b, v<n>.8h
+#define SSHL_16B(d, n, m) WORD $(0x4e204400 | (m)<<16 | (n)<<5 | (d)) // sshl v<d>.16b, v<n>.16b, v<m>.16b
 #define SSHL_8H(d, n, m) WORD $(0x4e604400 | (m)<<16 | (n)<<5 | (d)) // sshl v<d>.8h, v<n>.8h, v<m>.8h
 #define STP_Q(t, u, p, offset) WORD $(0xad000000 | ((offset)/16)<<15 | (p)<<5 | (u)<<10 | (t)) // stp q<t>, q<u>, [x<p>, #<offset>]
 #define STP_Q_POST(t, u, p, step) WORD $(0xac800000 | ((step)/16)<<15 | (p)<<5 | (u)<<10 | (t)) // stp q<t>, q<u>, [x<p>], #<step>

@@ -1,0 +1,361 @@
+package linalg
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/half/half/internal/fixture"
+	"github.com/half/half/internal/isa"
+	"github.com/half/half/internal/kerneltest"
+	"github.com/half/half/microfloat"
+	"github.com/half/half/microfloat/mx"
+)
+
+// A quantized is a matrix of tiles, or of blocks.
+type quantized struct {
+	rows, cols         int
+	codes              microfloat.Vector
+	tileRows, tileCols int
+	scales             []float32
+	blocks             *mx.Blocks
+}
+
+var (
+	schemes = []mx.Scheme{mx.MXFP8E4M3, mx.MXFP8E5M2, mx.MXFP6E2M3, mx.MXFP6E3M2, mx.MXFP4, mx.NVFP4}
+	formats = []*microfloat.Format{
+		microfloat.E4M3FN, microfloat.E5M2, microfloat.E2M1FN, microfloat.E4M3FNUZ, microfloat.E3M2FN, microfloat.E8M0FNU,
+		fixture.Must(microfloat.New(microfloat.Spec{ExponentBits: 3, MantissaBits: 4})),
+		fixture.Must(microfloat.New(microfloat.Spec{ExponentBits: 5, MantissaBits: 2, BiasOffset: -3})),
+		fixture.Must(microfloat.New(microfloat.Spec{ExponentBits: 2, MantissaBits: 1})),
+		fixture.Must(microfloat.New(microfloat.Spec{ExponentBits: 2, MantissaBits: 2, Unsigned: true})),
+	}
+	// Batches of these sizes meet each method, and an odd input out.
+	batchSizes = []int{1, 2, 3, fusedInputs + 1, 37}
+)
+
+func inTiles(rng *rand.Rand, f *microfloat.Format, rows, cols, tileRows, tileCols int) *quantized {
+	q := &quantized{rows: rows, cols: cols, codes: f.Make(rows * cols), tileRows: tileRows, tileCols: tileCols}
+	values := generate(rows*cols, rng.NormFloat64)
+	for i, x := range values {
+		if f.Spec().Unsigned {
+			values[i] = math.Abs(x) + 0.01
+		}
+	}
+	_ = microfloat.NarrowScaled(q.codes, values, 1)
+	q.scales = fixture.As[float32](generate((rows+tileRows-1)/tileRows*((cols+tileCols-1)/tileCols), rng.NormFloat64))
+	return q
+}
+
+func inBlocks(rng *rand.Rand, s mx.Scheme, rows, cols int) *quantized {
+	b, values := s.Make(rows*cols), generate(rows*cols, rng.NormFloat64)
+	for block := range slices.Chunk(values, 16) {
+		size := math.Ldexp(1, rng.IntN(6))
+		for i := range block {
+			block[i] *= size
+		}
+	}
+	mx.Quantize(b, values, mx.Options{})
+	return &quantized{rows: rows, cols: cols, codes: b.Elements, blocks: b}
+}
+
+// everyKind has each scheme, and each format in the tiles given.
+func everyKind(rng *rand.Rand, rows, cols, tileRows, tileCols int) (all []*quantized) {
+	for _, s := range schemes {
+		all = append(all, inBlocks(rng, s, rows, cols))
+	}
+	for _, f := range formats {
+		all = append(all, inTiles(rng, f, rows, cols, tileRows, tileCols))
+	}
+	return all
+}
+
+func (q *quantized) String() string {
+	if q.blocks != nil {
+		return fmt.Sprintf("%v %d×%d", q.blocks.Scheme, q.rows, q.cols)
+	}
+	return fmt.Sprintf("%v %d×%d in %d×%d", q.codes.Format, q.rows, q.cols, q.tileRows, q.tileCols)
+}
+
+func (q *quantized) operator() Operator {
+	if q.blocks != nil {
+		return NewBlocks(q.rows, q.cols, q.blocks)
+	}
+	return NewScaled(q.rows, q.cols, q.codes, q.tileRows, q.tileCols, q.scales)
+}
+
+// widened returns the matrix that q stands for, and its largest scale or 1.
+func (q *quantized) widened() (weights []float32, largestScale float64) {
+	weights, largestScale = make([]float32, q.rows*q.cols), 1
+	scales := q.scales
+	if q.blocks != nil {
+		mx.Dequantize(weights, q.blocks)
+		scales = make([]float32, q.blocks.Scales.Len)
+		microfloat.Widen(scales, q.blocks.Scales)
+	}
+	for i, row := 0, make([]float32, q.cols); q.blocks == nil && i < q.rows; i++ {
+		for j, n := range isa.Pieces(q.cols, q.tileCols) {
+			from := j / 8 * 8 // where a byte starts
+			scale := scales[i/q.tileRows*((q.cols-1)/q.tileCols+1)+j/q.tileCols]
+			microfloat.WidenScaled(row[from:j+n], q.codes.Slice(i*q.cols+from, i*q.cols+j+n), scale)
+			copy(weights[i*q.cols+j:], row[j:j+n])
+		}
+	}
+	for _, s := range scales {
+		if s-s == 0 {
+			largestScale = max(largestScale, math.Abs(float64(s)))
+		}
+	}
+	return weights, largestScale
+}
+
+// check compares q's rows, and its products with batches of the inputs x, with those of the widened matrix.
+func (q *quantized) check(t *testing.T, x []float64, batches ...int) {
+	t.Helper()
+	weights, largestScale := q.widened()
+	w, row := q.operator(), make([]float32, q.cols)
+	for i := range q.rows {
+		w.Row(row, i)
+		kerneltest.RequireSame(t, weights[i*q.cols:][:q.cols], row, q, i)
+	}
+	transposed := stored[float32](fixture.As[float64](weights), q.rows, q.cols, Trans, 0).Data
+	inputs := fixture.As[float32](x)
+	sums, masses := shape{slices.Max(batches), q.rows, q.cols}.multiply(fixture.As[float64](inputs), fixture.As[float64](transposed))
+	for _, m := range batches {
+		out := NewMatrix(m, q.rows, fixture.As[float32](repeated(m*q.rows, 77)))
+		if m == 1 {
+			w.MulVec(out.Data, inputs[:q.cols])
+		} else {
+			w.MulBatch(out, NewMatrix(m, q.cols, inputs[:m*q.cols]))
+		}
+		for i, got := range fixture.As[float64](out.Data) {
+			bound := float64(q.cols+2) * (0x1p-23*masses[i] + 0x1p-149*largestScale)
+			isRight := got == sums[i] || math.IsNaN(got) && math.IsNaN(sums[i]) || math.Abs(got-sums[i]) <= bound && bound < inf
+			if !isRight && !(masses[i] > math.MaxFloat32 && masses[i] < inf) {
+				t.Fatalf("%v, %d inputs: sum %d is %v, want %v ± %v", q, m, i, got, sums[i], bound)
+			}
+		}
+	}
+}
+
+func TestScaledProductsKeepTheBound(t *testing.T) {
+	kerneltest.EachPath(t, func(t *testing.T) {
+		rng := seeded()
+		for _, s := range [][4]int{{13, 352, 1, 352}, {21, 352, 3, 128}, {9, 128, 9, 128}, {11, 224, 1, 64}, {6, 96, 4, 48}, {5, 160, 2, 7}} {
+			for _, q := range everyKind(rng, s[0], s[1], s[2], s[3]) {
+				q.check(t, generate(37*q.cols, rng.NormFloat64), batchSizes...)
+			}
+		}
+	})
+}
+
+func TestScaledLongShapes(t *testing.T) {
+	const long = 16384 + 320 // more than one pass of the fused kernels
+	kerneltest.EachPath(t, func(t *testing.T) {
+		rng := seeded()
+		for _, q := range []*quantized{
+			inTiles(rng, microfloat.E4M3FN, 5, long, 2, 192), inTiles(rng, microfloat.E2M1FN, 5, long+8, 1, long+8),
+			inBlocks(rng, mx.NVFP4, 5, long+16), inBlocks(rng, mx.MXFP8E4M3, 4, long),
+			inTiles(rng, microfloat.E4M3FN, skinnyCols+35, 64, 128, 64), inBlocks(rng, mx.MXFP4, 1100, 64),
+		} {
+			q.check(t, generate(37*q.cols, rng.NormFloat64), batchSizes...)
+		}
+	})
+}
+
+func TestScaledSmallShapesStayInBounds(t *testing.T) {
+	kerneltest.EachPath(t, func(t *testing.T) {
+		rng := seeded()
+		codes, scales, out := arenas(t, 1<<14)
+		x := generate(37*208, rng.NormFloat64)
+		for rows := range 10 {
+			for cols := 0; cols <= 208; cols += kerneltest.Thinning(8, 40) {
+				f, s := formats[rng.IntN(5)], schemes[rng.IntN(len(schemes))]
+				for _, q := range []*quantized{
+					inTiles(rng, f, rows, cols, 1+rng.IntN(4), []int{64, 128, 24, 300}[rng.IntN(4)]), inBlocks(rng, s, rows, cols/s.BlockLen()*s.BlockLen()),
+				} {
+					for _, end := range kerneltest.Ends {
+						q.codes.Data = kerneltest.Place(codes, end, slices.Clone(q.codes.Data))
+						if q.blocks == nil {
+							q.scales = kerneltest.Place(scales, end, slices.Clone(q.scales))
+						} else {
+							q.blocks.Elements, q.blocks.Scales.Data = q.codes, kerneltest.Place(scales, end, slices.Clone(q.blocks.Scales.Data))
+						}
+						q.check(t, x, batchSizes[rng.IntN(len(batchSizes))])
+						m := batchSizes[rng.IntN(len(batchSizes))]
+						q.operator().MulBatch(NewMatrix(m, rows, kerneltest.Blank[float32](out, end, m*rows)), NewMatrix[float32](m, q.cols, nil))
+						require.True(t, out.Intact(), "%v", q)
+					}
+				}
+			}
+		}
+	})
+}
+
+// Each row has one code throughout, or one scale code.
+func TestEveryCodeAndScale(t *testing.T) {
+	kerneltest.EachPath(t, func(t *testing.T) {
+		rng := seeded()
+		x := generate(37*64, func() float64 { return rng.Float64() / 64 })
+		for _, q := range everyKind(rng, 256, 64, 1, 64) {
+			rowSize := len(q.codes.Data) / 256
+			for code := range 256 {
+				q.codes.Data[code*rowSize+rng.IntN(rowSize)] = byte(code)
+			}
+			if q.check(t, x, batchSizes...); q.blocks == nil {
+				continue
+			}
+			for code := range 256 {
+				q.blocks.Scales.Data[code*q.blocks.Scales.Len/256+rng.IntN(2)] = byte(code)
+			}
+			q.check(t, x, batchSizes...)
+		}
+	})
+}
+
+func TestExtremeScalesAndInputs(t *testing.T) {
+	extremes := fixture.As[float32]([]float64{nan, inf, 0, 1e-45, 1e-40, 1e-36, 1e-20, 1e20, 1e36, -3e38})
+	kerneltest.EachPath(t, func(t *testing.T) {
+		rng := seeded()
+		for _, size := range []float64{1e-42, 1e-30, 1, 1e30, 3e38} {
+			x := generate(37*128, func() float64 { return size * rng.Float64() })
+			for _, f := range formats[:3] {
+				q := inTiles(rng, f, 3*len(extremes), 128, 1, 64)
+				for i, scale := range extremes {
+					q.scales[6*i], q.scales[6*i+2], q.scales[6*i+3] = scale, scale, scale
+				}
+				q.check(t, x, batchSizes...)
+			}
+			for _, q := range []*quantized{inBlocks(rng, mx.MXFP8E4M3, 8, 128), inBlocks(rng, mx.MXFP4, 8, 128)} {
+				for i := range q.blocks.Scales.Data {
+					q.blocks.Scales.Data[i] = []byte{0, 1, 10, 100, 200, 240, 254, 127}[i/4]
+				}
+				q.check(t, x, batchSizes...)
+			}
+			q := inBlocks(rng, mx.NVFP4, 8, 128)
+			for _, q.blocks.TensorScale = range extremes {
+				q.check(t, x, batchSizes...)
+			}
+		}
+	})
+}
+
+// An input that was rounded with its block, or summed with it, would lose the rest.
+func TestOutlierBesideZeroWeight(t *testing.T) {
+	kerneltest.EachPath(t, func(t *testing.T) {
+		rng := seeded()
+		x := generate(37*64, rng.NormFloat64)
+		for i := 0; i < len(x); i += 64 {
+			x[i] = 1e37
+		}
+		for _, q := range everyKind(rng, 8, 64, 1, 64) {
+			for i := range q.rows {
+				q.codes.Data[i*len(q.codes.Data)/q.rows] = 0
+			}
+			q.check(t, x, batchSizes...)
+		}
+	})
+}
+
+func TestLinearTakesAnyElementTypes(t *testing.T) {
+	rng := seeded()
+	q := inBlocks(rng, mx.NVFP4, 19, 128)
+	weights, _ := q.widened()
+	for _, w := range []Operator{q.operator(), NewMatrix(19, 128, weights)} {
+		for _, m := range batchSizes {
+			x, want := normals(rng, m*128), NewMatrix[float32](m, 19, nil)
+			w.MulBatch(want, stored[float32](x, m, 128, NoTrans, 0))
+			got := stored[bf16](repeated(m*19, 0), m, 19, NoTrans, 3)
+			Linear(got, stored[f16](x, m, 128, NoTrans, 5), w)
+			kerneltest.RequireSame(t, stored[bf16](fixture.As[float64](want.Data), m, 19, NoTrans, 3).Data, got.Data, m)
+		}
+	}
+}
+
+func TestScaledBitsDoNotDependOnGoroutines(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	const rows, cols = 1203, 1120
+	rng := seeded()
+	fp8, fp4, x := inTiles(rng, microfloat.E4M3FN, rows, cols, 128, 128), inBlocks(rng, mx.NVFP4, rows, cols), fixture.Normal[float32](37*cols, 1)
+	fp8.codes.Data[700*cols] = 0x7f // its companions change with the regions
+	kerneltest.EachPath(t, func(t *testing.T) {
+		for _, w := range []Operator{fp8.operator(), fp4.operator()} {
+			for _, m := range batchSizes[:kerneltest.Thinning(5, 2)] {
+				var results [2]Matrix[float32]
+				for i, procs := range []int{1, 3} {
+					runtime.GOMAXPROCS(procs)
+					results[i] = NewMatrix[float32](m, rows, nil)
+					w.MulBatch(results[i], NewMatrix(m, cols, x[:m*cols]))
+				}
+				kerneltest.RequireSame(t, results[0].Data, results[1].Data, m)
+			}
+		}
+	})
+}
+
+func TestBadScaledShapesPanic(t *testing.T) {
+	codes, sixes, blocks := microfloat.E4M3FN.Make(64), microfloat.E3M2FN.Make(6), mx.MXFP4.Make(64)
+	w, out := NewBlocks(2, 32, blocks), []float32{7, 7, 7}
+	for want, call := range map[string]func(){
+		"cannot make a 3×32 matrix of 64 codes": func() { NewScaled(3, 32, codes, 1, 32, out) },
+		"cannot make a -2×-32 matrix":           func() { NewBlocks(-2, -32, blocks) },
+		"takes 2 scales, not 3":                 func() { NewScaled(2, 32, codes, 1, 32, out) },
+		"a tile cannot be 0×32":                 func() { NewScaled(2, 32, codes, 0, 32, out) },
+		"is not whole bytes":                    func() { NewScaled(3, 2, sixes, 1, 2, out) },
+		"16 elements is not whole blocks of 32": func() { NewBlocks(4, 16, blocks) },
+		"a 2×32 matrix by 32 elements into 3":   func() { w.MulVec(out, make([]float32, 32)) },
+		"cannot copy row 2":                     func() { w.Row(make([]float32, 32), 2) },
+		"cannot multiply 1×32 by 32×2 into 1×3": func() { w.MulBatch(NewMatrix(1, 3, out), NewMatrix[float32](1, 32, nil)) },
+	} {
+		func() {
+			defer func() { assert.Contains(t, recover(), want) }()
+			call()
+		}()
+	}
+	assert.Equal(t, []float32{7, 7, 7}, out)
+}
+
+func TestScaledShapesReachTheFusedKernels(t *testing.T) {
+	const n = 128
+	x, y := make([]float32, n), make([]float32, n)
+	for kernel, q := range map[string]*quantized{
+		"dotBytes": inTiles(seeded(), microfloat.E4M3FN, n, n, 64, 64), "dotByteBlocks": inBlocks(seeded(), mx.MXFP8E4M3, n, n),
+		"dotNibbles": inBlocks(seeded(), mx.MXFP4, n, n), "dotShortNibbles": inBlocks(seeded(), mx.NVFP4, n, n),
+	} {
+		kerneltest.RequireReaches(t, kernel, len(q.codes.Data), func(codes []byte) {
+			if q.codes.Data = codes; q.blocks != nil {
+				q.blocks.Elements = q.codes
+			}
+			q.operator().MulVec(y, x)
+		})
+	}
+	kerneltest.RequirePreemptible(t, func(y []float32, data []byte) {
+		const cols = 1 << 14
+		rows := len(data) / cols
+		NewScaled(rows, cols, microfloat.Vector{Format: microfloat.E4M3FN, Len: len(data), Data: data}, rows, cols, x[:1]).MulVec(y[:rows], make([]float32, cols))
+	})
+}
+
+// The fused kernels hand rows that they cannot do to a far slower method, which would hide their faults.
+func TestOrdinaryRowsAreNotWidened(t *testing.T) {
+	kerneltest.EachPath(t, func(t *testing.T) {
+		rng := seeded()
+		for _, q := range everyKind(rng, 9, 256, 2, 128) {
+			w := q.operator().(*packed)
+			if w.weights.DotCols() == 0 {
+				continue
+			}
+			var s scratch
+			p := product{m: 3, n: 9, k: 256, alpha: 1, packed: &w.weights}
+			p.a, p.c = view{spanOf(fixture.Normal[float32](3*256, 1)), 256, 1}, view{spanOf(make([]float32, 3*9)), 9, 1}
+			p.multiplyByCodes(region{0, 3, 0, 9}, &s)
+			assert.Empty(t, s.stage, "%v", q)
+		}
+	})
+}
