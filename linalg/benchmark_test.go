@@ -7,6 +7,7 @@ import (
 	"github.com/half/half"
 	"github.com/half/half/internal/fixture"
 	"github.com/half/half/microfloat"
+	"github.com/half/half/microfloat/mx"
 )
 
 func BenchmarkVectors(b *testing.B) {
@@ -39,5 +40,27 @@ func BenchmarkShortCalls(b *testing.B) {
 		"GemvTransposed": func() { Gemv(Trans, 1, w, x[:w.Rows], 0, y[:w.Cols]) },
 	} {
 		fixture.Bench(b, name, n, call)
+	}
+}
+
+// An element is one weight.
+func BenchmarkScaled(b *testing.B) {
+	for name, quantize := range map[string]func(n, k int) *quantized{
+		"E4M3FN": func(n, k int) *quantized { return inTiles(seeded(), microfloat.E4M3FN, n, k, 128, 128) },
+		"MXFP6":  func(n, k int) *quantized { return inBlocks(seeded(), mx.MXFP6E2M3, n, k) },
+		"MXFP4":  func(n, k int) *quantized { return inBlocks(seeded(), mx.MXFP4, n, k) },
+		"NVFP4":  func(n, k int) *quantized { return inBlocks(seeded(), mx.NVFP4, n, k) },
+	} {
+		b.Run(name, func(b *testing.B) {
+			small, large := quantize(256, 1024).operator(), quantize(8192, 8192).operator()
+			for _, c := range []struct {
+				inputs int
+				w      Operator
+			}{{1, small}, {1, large}, {4, large}, {8, large}, {64, large}} {
+				n, k := c.w.Dims()
+				x, out := NewMatrix(c.inputs, k, fixture.Normal[float32](c.inputs*k, 2)), NewMatrix[float32](c.inputs, n, nil)
+				fixture.Bench(b, fmt.Sprintf("%dx%dx%d", c.inputs, n, k), n*k, func() { c.w.MulBatch(out, x) })
+			}
+		})
 	}
 }

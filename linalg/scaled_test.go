@@ -324,10 +324,14 @@ func TestBadScaledShapesPanic(t *testing.T) {
 func TestScaledShapesReachTheFusedKernels(t *testing.T) {
 	const n = 128
 	x, y := make([]float32, n), make([]float32, n)
-	for kernel, q := range map[string]*quantized{
+	kernels := map[string]*quantized{
 		"dotBytes": inTiles(seeded(), microfloat.E4M3FN, n, n, 64, 64), "dotByteBlocks": inBlocks(seeded(), mx.MXFP8E4M3, n, n),
 		"dotNibbles": inBlocks(seeded(), mx.MXFP4, n, n), "dotShortNibbles": inBlocks(seeded(), mx.NVFP4, n, n),
-	} {
+	}
+	if runtime.GOARCH == "amd64" {
+		kernels["dotSixBlocks"] = inBlocks(seeded(), mx.MXFP6E2M3, n, n)
+	}
+	for kernel, q := range kernels {
 		kerneltest.RequireReaches(t, kernel, len(q.codes.Data), func(codes []byte) {
 			if q.codes.Data = codes; q.blocks != nil {
 				q.blocks.Elements = q.codes

@@ -24,7 +24,7 @@ func (m *Matrix) DotCols() int {
 // Arrange makes an input into what Multiply takes, in place.
 func (m *Matrix) Arrange(input []float32) {
 	unit := float32(1)
-	if m.format.width == 8 {
+	if m.format.width > 4 {
 		unit = m.format.decoder(true).viaHalf.unit
 	}
 	switch isa.Current {

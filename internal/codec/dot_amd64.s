@@ -1,6 +1,7 @@
 //go:build !purego
 
 #include "dot_amd64.h"
+#include "sixes_amd64.h"
 
 // Row k of a tile is summed in Yk and Y(k+4), and its whole tiles in the frame.
 #define total(k) (16+32*k)(SP)
@@ -12,6 +13,8 @@
 #define evens Y13
 #define odds Y14
 #define fields Y15
+#define toTop Y13
+#define spareBits X14
 #define shifts Y13
 #define nibble Y14
 #define highWord Y15
@@ -72,6 +75,9 @@ TEXT ·dotsSIMD(SB), NOSPLIT, $0-24
 	JMP     dotShortNibbles<>(SB)
 
 bytes:
+	CMPL BX, $const_bodySixBlocks
+	JNE  2(PC)
+	JMP  dotSixBlocks<>(SB)
 	MOVQ dotJob_half(task), AX
 	CMPL halfPlan_spareBits(AX), $0
 	JEQ  topBytes
@@ -89,8 +95,8 @@ topBytes:
 // Readers of 32 bytes leave the even ones in u as Halfs, and the odd ones in v.
 
 // VPMADDUBSW picks a byte, extends its sign and shifts it, all at once.
-#define READ_BYTES(address) \
-	VMOVDQU    address, v    \
+#define READ_BYTES(at, row) \
+	VMOVDQU    (32*at)row, v \
 	VPADDB     v, v, t       \
 	VPMAXUB    t, seen, seen \
 	VPMADDUBSW v, evens, u   \
@@ -117,10 +123,22 @@ topBytes:
 	VMOVAPS      X8, spoiler
 
 // With five exponent bits, a code is the top byte of a Half.
-#define READ_TOP_BYTES(address) \
-	VMOVDQU address, v \
-	VPSLLW  $8, v, u   \
+#define READ_TOP_BYTES(at, row) \
+	VMOVDQU (32*at)row, v \
+	VPSLLW  $8, v, u      \
 	VPAND   fields, v, v
+
+// This leaves the first sixteen codes in u, and the rest in v.
+#define SIXTEEN_SIXES(address, order, y) \
+	VBROADCASTI128 address, y        \
+	VPSHUFB        order<>(SB), y, y \
+	VPMULLW        toTop, y, y       \
+	VPSRAW         spareBits, y, y   \
+	VPAND          fields, y, y
+
+#define READ_SIXES(at, row) \
+	SIXTEEN_SIXES((24*at)row, firstSixes, u) \
+	SIXTEEN_SIXES((24*at+8)row, secondSixes, v)
 
 // WIDEN leaves the Halfs of y, whose low half is low, in first and y.
 #define WIDEN(low, first, y) \
@@ -129,7 +147,7 @@ topBytes:
 	VCVTPH2PS    low, y
 
 #define BYTES(READ, ADD, ALSO, at, row, scales, a, b) \
-	READ((32*at)row)                \
+	READ(at, row)                   \
 	WIDEN(X9, t, u)                 \
 	ADD_AT(ADD, t, u, 128*at, a, b) \
 	WIDEN(X10, t, v)                \
@@ -143,7 +161,7 @@ topBytes:
 
 // The block is summed in part, and for a second input in t.
 #define BYTE_BLOCK(READ, ADD, ALSO, at, row, scales, a, b) \
-	READ((32*at)row)                                          \
+	READ(at, row)                                             \
 	WIDEN(X9, t, u)                                           \
 	ADD_SIXTEEN(VMULPS, t, u, 128*at, part)                   \
 	ALSO(ADD_SIXTEEN(VMULPS, t, u, second+128*at, t))         \
@@ -170,6 +188,12 @@ BODY(dotTopBytes<>, 272)
 BODY(dotTopByteBlocks<>, 272)
 	SET_UP_BYTES
 	ROUNDS(BYTE_BLOCK, READ_TOP_BYTES, 64, NEXT_BLOCKS, NO_CHECK)
+
+BODY(dotSixBlocks<>, 272)
+	SET_UP_BYTES
+	VMOVD halfPlan_spareBits(AX), spareBits
+	SPLAT64(TO_BIT_TEN, X13, toTop)
+	ROUNDS(BYTE_BLOCK, READ_SIXES, 48, NEXT_BLOCKS, NO_CHECK)
 
 // Readers of 32 nibbles leave each byte twice in t, and the tables of the
 // weights' low and high bytes in u and v.

@@ -69,6 +69,9 @@ BODY(·dotsAVX512, 0)
 	JMP       dotShortNibblesAVX512<>(SB)
 
 bytes:
+	CMPL BX, $const_bodySixBlocks
+	JNE  2(PC)
+	JMP  dotSixBlocksAVX512<>(SB)
 	CMPL BX, $const_bodyBytes
 	JNE  2(PC)
 	JMP  dotBytesAVX512<>(SB)
@@ -95,6 +98,17 @@ GLOBL signs<>(SB), RODATA|NOPTR, $4
 	VPTERNLOGD.BCST A_OR_B_AND_C, signs<>(SB), t, v                           \
 	VPUNPCKLBW      v, u, t                                                   \
 	VPUNPCKHBW      v, u, u
+
+// K1 has the 48 bytes of a step. VPERMB looks at six bits, so the codes need no mask.
+#define READ_SIXES(row) \
+	VMOVDQU8.Z     row, K1, t                                     \
+	VMOVDQU64      ·permuting+permutations_unpackingStarts(SB), w \
+	VPERMB         t, order, t                                    \
+	VPMULTISHIFTQB t, w, t                                        \
+	VPERMB         lows, t, u                                     \
+	VPERMB         highs, t, v                                    \
+	VPUNPCKLBW     v, u, t                                        \
+	VPUNPCKHBW     v, u, u
 
 #define SPLIT(words) \
 	VPSLLD $16, words, v \
@@ -130,6 +144,13 @@ BODY(dotBytesAVX512<>, 16)
 BODY(dotByteBlocksAVX512<>, 16)
 	SET_UP_BYTES
 	ROUNDS(BYTE_BLOCKS, READ_BYTES, 64, NEXT_BLOCKS, NO_CHECK)
+
+BODY(dotSixBlocksAVX512<>, 16)
+	SET_UP_BYTES
+	VMOVDQU64 ·permuting+permutations_unpackingSpread(SB), order
+	MOVQ      $(1<<48-1), AX
+	KMOVQ     AX, K1
+	ROUNDS(BYTE_BLOCKS, READ_SIXES, 48, NEXT_BLOCKS, NO_CHECK)
 
 // VPMULTISHIFTQB brings nibble i of sixteen to the bottom of lane i, and VPERMPS
 // looks no higher.

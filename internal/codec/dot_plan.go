@@ -9,9 +9,10 @@ import (
 
 // The fused kernels multiply codes by float32 inputs, and store no weight.
 //
-// An 8-bit code becomes a Half by a halfPlan, and the inputs take the plan's
-// unit; AVX-512 looks it up. A 4-bit code times its block's scale is a BF16 exactly, so the scale's
-// code picks a table of finished weights. Other scales multiply partial sums.
+// A 6- or 8-bit code becomes a Half by a halfPlan, and the inputs take the plan's
+// unit; AVX-512 looks it up. A 4-bit code times its block's scale is a BF16
+// exactly, so the scale's code picks a table of finished weights. Other scales
+// multiply partial sums.
 //
 // Whatever the kernels would get wrong, they make a NaN of.
 
@@ -22,6 +23,7 @@ const (
 	bodyNone           dotBody = iota
 	bodyBytes                  // 8-bit codes
 	bodyByteBlocks             // with a scale code for every 32
+	bodySixBlocks              // 6-bit codes, likewise
 	bodyNibbles                // 4-bit codes, with a scale code for every 32 or with none
 	bodyShortNibbles           // with one for every 16
 	dotStep            = 64    // the columns that each takes at a time
@@ -34,7 +36,7 @@ type dotPlan struct {
 	weights [256]wordTable   // of 4-bit codes, and first for the assembly's sake
 	floats  [256][16]float32 // the same
 	scales  [256]float32
-	words   widenTables // of 8-bit codes
+	words   widenTables // of wider codes
 }
 
 // dotPlan is for scales in the given format, or for none. Each scheme has a
@@ -78,6 +80,8 @@ func (m *Matrix) dotBody() dotBody {
 		return bodyShortNibbles
 	case width == 4:
 		return bodyNibbles
+	case width == 6 && m.blockFormat != nil && levels[isa.Current].packsSixes:
+		return bodySixBlocks
 	case width != 8 || m.format.decoder(true).viaHalf == nil:
 		return bodyNone
 	case m.blockFormat != nil:
@@ -99,6 +103,7 @@ type inputOrder [dotStep]uint8
 var avx2Orders = func() (orders [bodyShortNibbles + 1]inputOrder) {
 	for i := range uint8(dotStep) {
 		vector, lane := i/8, i%8
+		orders[bodySixBlocks][i] = i
 		// The even bytes of 32, and then the odd.
 		orders[bodyBytes][i] = i/32*32 + i%16*2 + i/16%2
 		orders[bodyByteBlocks][i] = orders[bodyBytes][i]

@@ -32,6 +32,9 @@ type permutations struct {
 
 	// After this, unpacking low and high bytes gives the same as toPairs.
 	forUnpacking [64]byte
+
+	// Like spread and starts, for 6-bit codes in that order. A lane has two runs of four codes.
+	unpackingSpread, unpackingStarts [64]byte
 }
 
 var permuting = func() (p permutations) { //nolint:unused // assembly reads it
@@ -43,6 +46,9 @@ var permuting = func() (p permutations) { //nolint:unused // assembly reads it
 		for k, width := range []byte{4, 6} {
 			p.spread[k][i], p.starts[k][i] = i/8*width+i%8, i%8*width
 		}
+	}
+	for i := range byte(64) {
+		p.unpackingSpread[i], p.unpackingStarts[i] = p.forUnpacking[i/8*8+i%8/4]/4*3+i%4, i%2*32+i%8/2*6
 	}
 	for i := range byte(128) {
 		p.toWords[i], p.toPairs[i] = i/2+i%2*64, i/64*32+i%64/4+i/2%2*16+i%2*64
