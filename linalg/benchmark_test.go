@@ -64,3 +64,17 @@ func BenchmarkScaled(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkElementwise(b *testing.B) {
+	b.Run("Half", benchmarkElementwise[half.Half])
+	b.Run("BF16", benchmarkElementwise[half.BF16])
+	b.Run("float32", benchmarkElementwise[float32])
+}
+
+func benchmarkElementwise[T Element](b *testing.B) {
+	const n = 4096
+	dst, x, y := make([]T, n), fixture.Normal[T](n, 1), fixture.Normal[T](n, 2)
+	fixture.Bench(b, "AddTo", n, func() { AddTo(dst, x, y) })
+	fixture.Bench(b, "DivTo", n, func() { DivTo(dst, x, y) })
+	fixture.Bench(b, "AddScaledTo", n, func() { AddScaledTo(dst, y, 0.1, x) })
+}

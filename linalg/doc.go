@@ -2,8 +2,16 @@
 // and float32, in any mix, without making a widened copy.
 //
 // [Dot], [SquaredDistance], [Cosine] and [Axpy] work on slices. [Gemv] and
-// [Gemm] are BLAS's products on a row-major [Matrix]. An [Operator] is a Matrix
-// whose element type is known only at run time, such as a checkpoint's weights.
+// [Gemm] are BLAS's products on a row-major [Matrix]. An [Operator] is a matrix
+// whose storage is known only at run time, such as a checkpoint's weights:
+// [NewScaled] and [NewBlocks] make one of FP8, FP6 or FP4 codes, and [Linear]
+// multiplies by any.
+//
+// # Element by element
+//
+// [AddTo], [SubTo], [MulTo] and [DivTo] give the bits of the scalar methods.
+// They, [ScaleTo] and [AddScaledTo] give the same bits on every CPU, and the
+// positive quiet NaN for any NaN. Their dst may be x or y.
 //
 // # Accuracy
 //
@@ -15,12 +23,17 @@
 // does not depend on the run, on GOMAXPROCS or on the element types: 16-bit
 // inputs give the same bits as their float32 copies.
 //
+// A product with codes never rounds its inputs. It may apply scales to partial
+// sums, so the bound has n+2 for n, and 2⁻¹⁴⁹ times the largest scale if that is
+// above 1. A result is finite if it would be with the weights widened first, and
+// a NaN code or scale spoils only the rows that it is in.
+//
 // # Calls
 //
-// A bad shape panics before anything is written. Zero sizes are legal. An
-// output must not overlap an input; that is not checked.
+// A bad shape panics before anything is written. Zero sizes are legal. A
+// product's output must not overlap an input; that is not checked.
 //
-// Large Gemv and Gemm calls use up to GOMAXPROCS goroutines. Each takes at most
+// Large matrix products use up to GOMAXPROCS goroutines. Each takes at most
 // 3 MiB of pooled scratch space, whatever the size of the matrices, so repeated
 // calls on one goroutine do not allocate. Everything is safe for concurrent use.
 package linalg

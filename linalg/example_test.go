@@ -5,6 +5,8 @@ import (
 
 	"github.com/half/half"
 	"github.com/half/half/linalg"
+	"github.com/half/half/microfloat"
+	"github.com/half/half/microfloat/mx"
 )
 
 // A float32 query meets a stored Half embedding as it is.
@@ -63,4 +65,43 @@ func ExampleOperator() {
 	// Output:
 	// [1 4 6 15]
 	// [1 4 6 15]
+}
+
+// FP8 weights with a scale for each row.
+func ExampleNewScaled() {
+	weights := []float32{1, 2, 4, 8, 1000, 2000, 4000, 8000}
+	codes, scales := microfloat.E4M3FN.Make(len(weights)), []float32{1, 1000}
+	for i, scale := range scales {
+		if err := microfloat.NarrowScaled(codes.Slice(4*i, 4*i+4), weights[4*i:][:4], scale); err != nil {
+			panic(err)
+		}
+	}
+	y := make([]float32, 2)
+	linalg.NewScaled(2, 4, codes, 1, 4, scales).MulVec(y, []float32{1, 1, 1, 0.5})
+	fmt.Println(y)
+	// Output: [11 11000]
+}
+
+// FP4 weights meet BF16 inputs.
+func ExampleLinear() {
+	weights := linalg.NewMatrix[float32](2, 32, nil)
+	weights.Data[0], weights.Data[33] = 3, -96
+	blocks := mx.MXFP4.Make(len(weights.Data))
+	mx.Quantize(blocks, weights.Data, mx.Options{})
+
+	x, y := linalg.NewMatrix[half.BF16](1, 32, nil), linalg.NewMatrix[half.BF16](1, 2, nil)
+	half.Convert(x.Data[:2], []float32{2, 0.5})
+	linalg.Linear(y, x, linalg.NewBlocks(2, 32, blocks))
+	fmt.Println(y.Data)
+	// Output: [6 -48]
+}
+
+// A step of gradient descent, in place.
+func ExampleAddScaledTo() {
+	weights, gradient := make([]half.BF16, 2), make([]half.BF16, 2)
+	half.Convert(weights, []float32{1, 2})
+	half.Convert(gradient, []float32{4, -8})
+	linalg.AddScaledTo(weights, weights, -0.125, gradient)
+	fmt.Println(weights)
+	// Output: [0.5 3]
 }

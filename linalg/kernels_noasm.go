@@ -29,3 +29,5 @@ func transposeVectors(grid, view, int, int) (doneRows, doneCols int) { return 0,
 func multiplyTiles(sums grid, a []float32, b grid, panels, depth int, add bool, _ *lookahead) {
 	multiplyTilesGeneric(sums, a, b, panels, depth, add)
 }
+
+func applyVectors(_ operation, _, _, _ element.Span, _ int, _ float32) int { return 0 }

@@ -171,3 +171,18 @@ func multiplyTiles(sums grid, a []float32, b grid, panels, depth int, add bool, 
 
 //go:noescape
 func multiplyTilesSIMD(sums, a, b *float32, sumsPitch, panelPitch, panels, depth int, add bool, next *lookahead)
+
+// applyVectors does as many elements as it returns.
+func applyVectors(op operation, dst, x, y element.Span, n int, alpha float32) int {
+	const step = 32
+	done := isa.Whole(n, step)
+	if done > 0 {
+		applySIMD(dst.Start, x.Start, y.Start, done*dst.Kind.Size(), dst.Kind, op, alpha)
+	}
+	return done
+}
+
+// applySIMD takes a size in bytes, which is whole cache lines.
+//
+//go:noescape
+func applySIMD(dst, x, y unsafe.Pointer, size int, k element.Kind, op operation, factor float32)
