@@ -10,7 +10,7 @@ ALL ?= 0
 SWEPT ?= . microfloat
 
 .PHONY: test test-exhaustive test-cross test-race lint api-check api bench chart
-.PHONY: cross-arm64 cross-s390x cross-noavx cross-avx2 cross-386 cross-purego cross-builds
+.PHONY: cross-arm64 cross-s390x cross-noavx cross-avx2 cross-386 cross-purego cross-jsonv2 cross-builds
 
 test:
 	go test ./...
@@ -22,7 +22,7 @@ test-exhaustive:
 	for package in $(SWEPT); do (cd $$package && go test -count=1 -timeout=0 -run Exhaustive $(TESTFLAGS)) || exit; done
 
 # Needs qemu-user on linux/amd64. The parts are independent, so -j helps.
-test-cross: cross-arm64 cross-s390x cross-noavx cross-avx2 cross-386 cross-purego cross-builds
+test-cross: cross-arm64 cross-s390x cross-noavx cross-avx2 cross-386 cross-purego cross-jsonv2 cross-builds
 
 # HALF_EXEC tells the command's tests how to run the binary that they build, and
 # HALF_LEVEL says which kernels the CPU must get.
@@ -43,6 +43,8 @@ cross-386:
 	GOARCH=386 go test -short ./...
 cross-purego:
 	go test -short -tags purego ./...
+cross-jsonv2:
+	GOEXPERIMENT=jsonv2 go test -short ./...
 cross-builds:
 	for target in darwin/arm64 windows/amd64 js/wasm; do \
 		GOOS=$${target%/*} GOARCH=$${target#*/} go build ./... || exit; \

@@ -13,7 +13,9 @@ import (
 // bits and 7 mantissa bits. It is two bytes, and its zero value is +0.
 //
 // Like [Half] it is a struct: == compares bits, and [BF16.Equal] compares values.
-type BF16 struct{ bf16 uint16 }
+type BF16 struct {
+	BFloat16 uint16 // exported only so that encoding/binary and other reflection can fill it
+}
 
 const (
 	bf16Inf       = inf32 >> 16
@@ -40,10 +42,10 @@ func BF16FromFloat32(f float32) BF16 {
 func BF16FromFloat64(f float64) BF16 { return BF16FromFloat32(shorten(f)) }
 
 // Bits returns the bit pattern of b.
-func (b BF16) Bits() uint16 { return b.bf16 }
+func (b BF16) Bits() uint16 { return b.BFloat16 }
 
 // Float32 returns b exactly. Even a signalling NaN keeps its bits.
-func (b BF16) Float32() float32 { return math.Float32frombits(uint32(b.bf16) << 16) }
+func (b BF16) Float32() float32 { return math.Float32frombits(uint32(b.BFloat16) << 16) }
 
 // Float64 returns b exactly. A NaN keeps its sign and payload and is made quiet.
 func (b BF16) Float64() float64 { return softfloat.Widen(b.Float32()) }
@@ -52,22 +54,22 @@ func (b BF16) Float64() float64 { return softfloat.Widen(b.Float32()) }
 func (b BF16) Half() Half { return FromFloat32(b.Float32()) }
 
 // IsNaN reports whether b is not a number.
-func (b BF16) IsNaN() bool { return b.bf16&^sign16 > bf16Inf }
+func (b BF16) IsNaN() bool { return b.BFloat16&^sign16 > bf16Inf }
 
 // IsInf reports whether b is +Inf if sign > 0, -Inf if sign < 0, or either if sign is 0.
-func (b BF16) IsInf(sign int) bool { return isInf(b.bf16, bf16Inf, sign) }
+func (b BF16) IsInf(sign int) bool { return isInf(b.BFloat16, bf16Inf, sign) }
 
 // IsFinite reports whether b is neither infinite nor a NaN.
-func (b BF16) IsFinite() bool { return b.bf16&bf16Inf != bf16Inf }
+func (b BF16) IsFinite() bool { return b.BFloat16&bf16Inf != bf16Inf }
 
 // IsNormal reports whether b is finite and neither zero nor subnormal.
-func (b BF16) IsNormal() bool { return b.IsFinite() && b.bf16&bf16Inf != 0 }
+func (b BF16) IsNormal() bool { return b.IsFinite() && b.BFloat16&bf16Inf != 0 }
 
 // IsSubnormal reports whether b is nonzero and below [SmallestNormalBF16] in magnitude.
-func (b BF16) IsSubnormal() bool { return b.bf16&bf16Inf == 0 && b.bf16&^sign16 != 0 }
+func (b BF16) IsSubnormal() bool { return b.BFloat16&bf16Inf == 0 && b.BFloat16&^sign16 != 0 }
 
 // Signbit reports whether the sign bit of b is set, as it is in -0.
-func (b BF16) Signbit() bool { return b.bf16&sign16 != 0 }
+func (b BF16) Signbit() bool { return b.BFloat16&sign16 != 0 }
 
 // Add returns b+y, rounded to nearest even. So do the other arithmetic methods;
 // package functions such as [Add] take a [Rounding]. A result that is not a
@@ -101,19 +103,19 @@ func (b BF16) Min(y BF16) BF16 { return bf16Result(min(b.Float32(), y.Float32())
 func (b BF16) Max(y BF16) BF16 { return bf16Result(max(b.Float32(), y.Float32())) }
 
 // Neg returns b with its sign bit flipped.
-func (b BF16) Neg() BF16 { return BF16{b.bf16 ^ sign16} }
+func (b BF16) Neg() BF16 { return BF16{b.BFloat16 ^ sign16} }
 
 // Abs returns b with its sign bit cleared.
-func (b BF16) Abs() BF16 { return BF16{b.bf16 &^ sign16} }
+func (b BF16) Abs() BF16 { return BF16{b.BFloat16 &^ sign16} }
 
 // CopySign returns b with the sign bit of y.
-func (b BF16) CopySign(y BF16) BF16 { return BF16{b.bf16&^sign16 | y.bf16&sign16} }
+func (b BF16) CopySign(y BF16) BF16 { return BF16{b.BFloat16&^sign16 | y.BFloat16&sign16} }
 
 // NextUp returns the least BF16 above b. +Inf stays +Inf.
-func (b BF16) NextUp() BF16 { return BF16{next(b.bf16, 0, bf16Inf, bf16Quiet)} }
+func (b BF16) NextUp() BF16 { return BF16{next(b.BFloat16, 0, bf16Inf, bf16Quiet)} }
 
 // NextDown returns the greatest BF16 below b. -Inf stays -Inf.
-func (b BF16) NextDown() BF16 { return BF16{next(b.bf16, sign16, bf16Inf, bf16Quiet)} }
+func (b BF16) NextDown() BF16 { return BF16{next(b.BFloat16, sign16, bf16Inf, bf16Quiet)} }
 
 // Equal reports whether b and y are the same number: -0 equals +0, and a NaN equals nothing.
 func (b BF16) Equal(y BF16) bool { return b.Float32() == y.Float32() }
@@ -151,7 +153,7 @@ func (b *BF16) UnmarshalJSON(data []byte) error { return unmarshalJSON(b, data) 
 
 // AppendBinary appends the two bytes of b, little-endian.
 func (b BF16) AppendBinary(dst []byte) ([]byte, error) {
-	return binary.LittleEndian.AppendUint16(dst, b.bf16), nil
+	return binary.LittleEndian.AppendUint16(dst, b.BFloat16), nil
 }
 
 // MarshalBinary returns the two bytes of b, little-endian.

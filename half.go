@@ -14,7 +14,9 @@ import (
 //
 // It is a struct so that Half(3), a+b and float32(h), which would act on the
 // bits, do not compile. The operator == compares bits; [Half.Equal] compares values.
-type Half struct{ f16 uint16 }
+type Half struct {
+	Binary16 uint16 // exported only so that encoding/binary and other reflection can fill it
+}
 
 const (
 	halfInf     = 0x7c00
@@ -46,11 +48,11 @@ func FromFloat32(f float32) Half {
 func FromFloat64(f float64) Half { return FromFloat32(shorten(f)) }
 
 // Bits returns the bit pattern of h.
-func (h Half) Bits() uint16 { return h.f16 }
+func (h Half) Bits() uint16 { return h.Binary16 }
 
 // Float32 returns h exactly. A NaN keeps its sign and payload and is made quiet.
 func (h Half) Float32() float32 {
-	b := uint32(h.f16)
+	b := uint32(h.Binary16)
 	if b&^sign16 <= halfInf {
 		return float32(int32(b)-fromHalf.offset[b>>10]) * fromHalf.step[b>>10]
 	}
@@ -65,22 +67,22 @@ func (h Half) Float64() float64 { return softfloat.Widen(h.Float32()) }
 func (h Half) BF16() BF16 { return BF16FromFloat32(h.Float32()) }
 
 // IsNaN reports whether h is not a number.
-func (h Half) IsNaN() bool { return h.f16&^sign16 > halfInf }
+func (h Half) IsNaN() bool { return h.Binary16&^sign16 > halfInf }
 
 // IsInf reports whether h is +Inf if sign > 0, -Inf if sign < 0, or either if sign is 0.
-func (h Half) IsInf(sign int) bool { return isInf(h.f16, halfInf, sign) }
+func (h Half) IsInf(sign int) bool { return isInf(h.Binary16, halfInf, sign) }
 
 // IsFinite reports whether h is neither infinite nor a NaN.
-func (h Half) IsFinite() bool { return h.f16&halfInf != halfInf }
+func (h Half) IsFinite() bool { return h.Binary16&halfInf != halfInf }
 
 // IsNormal reports whether h is finite and neither zero nor subnormal.
-func (h Half) IsNormal() bool { return h.IsFinite() && h.f16&halfInf != 0 }
+func (h Half) IsNormal() bool { return h.IsFinite() && h.Binary16&halfInf != 0 }
 
 // IsSubnormal reports whether h is nonzero and below [SmallestNormalHalf] in magnitude.
-func (h Half) IsSubnormal() bool { return h.f16&halfInf == 0 && h.f16&^sign16 != 0 }
+func (h Half) IsSubnormal() bool { return h.Binary16&halfInf == 0 && h.Binary16&^sign16 != 0 }
 
 // Signbit reports whether the sign bit of h is set, as it is in -0.
-func (h Half) Signbit() bool { return h.f16&sign16 != 0 }
+func (h Half) Signbit() bool { return h.Binary16&sign16 != 0 }
 
 // Add returns h+y, rounded to nearest even. So do the other arithmetic methods;
 // package functions such as [Add] take a [Rounding]. A result that is not a
@@ -120,19 +122,19 @@ func (h Half) Min(y Half) Half { return halfResult(min(h.Float32(), y.Float32())
 func (h Half) Max(y Half) Half { return halfResult(max(h.Float32(), y.Float32())) }
 
 // Neg returns h with its sign bit flipped.
-func (h Half) Neg() Half { return Half{h.f16 ^ sign16} }
+func (h Half) Neg() Half { return Half{h.Binary16 ^ sign16} }
 
 // Abs returns h with its sign bit cleared.
-func (h Half) Abs() Half { return Half{h.f16 &^ sign16} }
+func (h Half) Abs() Half { return Half{h.Binary16 &^ sign16} }
 
 // CopySign returns h with the sign bit of y.
-func (h Half) CopySign(y Half) Half { return Half{h.f16&^sign16 | y.f16&sign16} }
+func (h Half) CopySign(y Half) Half { return Half{h.Binary16&^sign16 | y.Binary16&sign16} }
 
 // NextUp returns the least Half above h. +Inf stays +Inf.
-func (h Half) NextUp() Half { return Half{next(h.f16, 0, halfInf, halfQuiet)} }
+func (h Half) NextUp() Half { return Half{next(h.Binary16, 0, halfInf, halfQuiet)} }
 
 // NextDown returns the greatest Half below h. -Inf stays -Inf.
-func (h Half) NextDown() Half { return Half{next(h.f16, sign16, halfInf, halfQuiet)} }
+func (h Half) NextDown() Half { return Half{next(h.Binary16, sign16, halfInf, halfQuiet)} }
 
 // Equal reports whether h and y are the same number: -0 equals +0, and a NaN equals nothing.
 func (h Half) Equal(y Half) bool { return h.Float32() == y.Float32() }
@@ -170,7 +172,7 @@ func (h *Half) UnmarshalJSON(data []byte) error { return unmarshalJSON(h, data) 
 
 // AppendBinary appends the two bytes of h, little-endian.
 func (h Half) AppendBinary(dst []byte) ([]byte, error) {
-	return binary.LittleEndian.AppendUint16(dst, h.f16), nil
+	return binary.LittleEndian.AppendUint16(dst, h.Binary16), nil
 }
 
 // MarshalBinary returns the two bytes of h, little-endian.
