@@ -49,6 +49,7 @@ cross-builds:
 	for target in darwin/arm64 windows/amd64 js/wasm; do \
 		GOOS=$${target%/*} GOARCH=$${target#*/} go build ./... || exit; \
 	done
+	go build -asmflags=-dynlink . ./linalg ./microfloat/... ./internal/codec # as plugins do, which takes R15 from assembly
 
 test-race:
 	go test -short -race ./...

@@ -99,15 +99,19 @@ GLOBL signs<>(SB), RODATA|NOPTR, $4
 	VPUNPCKLBW      v, u, t                                                   \
 	VPUNPCKHBW      v, u, u
 
+// The bits at which a lane's codes start: 0, 6, 12 and 18, in each of its halves by turns.
+DATA sixStarts<>+0(SB)/8, $0x32122c0c26062000
+GLOBL sixStarts<>(SB), RODATA|NOPTR, $8
+
 // K1 has the 48 bytes of a step. VPERMB looks at six bits, so the codes need no mask.
 #define READ_SIXES(row) \
-	VMOVDQU8.Z     row, K1, t                                     \
-	VMOVDQU64      ·permuting+permutations_unpackingStarts(SB), w \
-	VPERMB         t, order, t                                    \
-	VPMULTISHIFTQB t, w, t                                        \
-	VPERMB         lows, t, u                                     \
-	VPERMB         highs, t, v                                    \
-	VPUNPCKLBW     v, u, t                                        \
+	VMOVDQU8.Z     row, K1, t         \
+	VPBROADCASTQ   sixStarts<>(SB), w \
+	VPERMB         t, order, t        \
+	VPMULTISHIFTQB t, w, t            \
+	VPERMB         lows, t, u         \
+	VPERMB         highs, t, v        \
+	VPUNPCKLBW     v, u, t            \
 	VPUNPCKHBW     v, u, u
 
 #define SPLIT(words) \

@@ -33,8 +33,8 @@ type permutations struct {
 	// After this, unpacking low and high bytes gives the same as toPairs.
 	forUnpacking [64]byte
 
-	// Like spread and starts, for 6-bit codes in that order. A lane has two runs of four codes.
-	unpackingSpread, unpackingStarts [64]byte
+	// Like spread, for 6-bit codes in that order. A lane has two runs of four codes.
+	unpackingSpread [64]byte
 }
 
 var permuting = func() (p permutations) { //nolint:unused // assembly reads it
@@ -48,7 +48,7 @@ var permuting = func() (p permutations) { //nolint:unused // assembly reads it
 		}
 	}
 	for i := range byte(64) {
-		p.unpackingSpread[i], p.unpackingStarts[i] = p.forUnpacking[i/8*8+i%8/4]/4*3+i%4, i%2*32+i%8/2*6
+		p.unpackingSpread[i] = p.forUnpacking[i/8*8+i%8/4]/4*3 + i%4
 	}
 	for i := range byte(128) {
 		p.toWords[i], p.toPairs[i] = i/2+i%2*64, i/64*32+i%64/4+i/2%2*16+i%2*64
