@@ -52,8 +52,10 @@ type File struct {
 // .json, or a model's folder. It panics if o.Policy is invalid.
 //
 // In a folder it takes model.safetensors.index.json, or else the only index,
-// or model.safetensors, or the only .safetensors file. A sharded checkpoint
-// holds the tensors that its index's weight_map lists.
+// or model.safetensors, or the only .safetensors file, or the only index of a
+// variant, such as model.safetensors.index.fp16.json. An index none of whose
+// shards exist gives way to model.safetensors. A sharded checkpoint holds the
+// tensors that its index's weight_map lists.
 func Open(path string, o Options) (*File, error) {
 	f := newFile(o)
 	path, err := tensorfile.Locate(path)

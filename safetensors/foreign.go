@@ -3,6 +3,8 @@ package safetensors
 import (
 	"bytes"
 	"errors"
+
+	"github.com/half/half/internal/strictjson"
 )
 
 const (
@@ -26,7 +28,7 @@ var lookalikes = []struct {
 // recognize names the kind of file that begins with start, or returns nil. A
 // header's length can spell any of these, so it is only for files that fail.
 func recognize(start []byte) error {
-	text := bytes.Clone(bytes.TrimLeft(bytes.TrimPrefix(start, []byte(byteOrderMark)), whitespace))
+	text := bytes.Clone(bytes.TrimLeft(bytes.TrimPrefix(start, []byte(byteOrderMark)), strictjson.Whitespace))
 	for i, c := range text {
 		if 'A' <= c && c <= 'Z' { // bytes.ToLower would mend the pickle's invalid UTF-8
 			text[i] += 'a' - 'A'

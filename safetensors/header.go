@@ -1,6 +1,7 @@
 package safetensors
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/half/half/internal/strictjson"
 	"github.com/half/half/internal/tensorfile"
 )
 
@@ -30,19 +32,19 @@ type header struct {
 func parseHeader(text []byte, dataSize int64) (h header, _ *FormatError) {
 	var current string // the tensor being read
 	var hasMetadata bool
-	var reused fields
-	err := readDocument(text, "the header", func(t tokens, name string) (err error) {
+	var reused strictjson.Fields
+	err := strictjson.ReadDocument(text, "the header", func(t strictjson.Tokens, name string) (err error) {
 		if name == tensorfile.MetadataKey {
 			if hasMetadata {
 				return errors.New(name + " is repeated")
 			}
 			hasMetadata = true
-			h.metadata, err = t.stringMap(name)
+			h.metadata, err = t.StringMap(name, tensorfile.MaxMetadataKeys)
 			return err
 		}
 		e := &entry{Info: Info{Name: name}}
 		h.entries = append(h.entries, e)
-		if err = t.fields(&reused, "its entry"); err == nil {
+		if err = t.Fields(&reused, "its entry"); err == nil {
 			err = e.parse(reused)
 		}
 		if err != nil {
@@ -63,7 +65,7 @@ func parseHeader(text []byte, dataSize int64) (h header, _ *FormatError) {
 	return h, checkTiling(byOffset, dataSize)
 }
 
-func (e *entry) parse(f fields) (err error) {
+func (e *entry) parse(f strictjson.Fields) (err error) {
 	for _, field := range [...]string{"dtype", "shape", "data_offsets"} {
 		if f[field] == nil {
 			return fmt.Errorf("the field %s is missing", field)
@@ -116,4 +118,32 @@ func findEntry(sorted []*entry, name string) *entry {
 		return sorted[i]
 	}
 	return nil
+}
+
+// counts returns a field that is an array of whole numbers below 2^bits. The
+// decoder has checked its syntax, and any other kind of item fails at its first byte.
+func counts[T int | int64](f strictjson.Fields, what string, bits int) ([]T, error) {
+	array := f[what]
+	if array[0] != '[' {
+		return nil, fmt.Errorf("%s is not a JSON array", what)
+	}
+	values := make([]T, 0, 2)
+	for item := range bytes.FieldsFuncSeq(array[1:len(array)-1], func(c rune) bool { return c == ',' || c <= ' ' }) {
+		n, err := strconv.ParseUint(string(item), 10, bits)
+		switch {
+		case len(values) == tensorfile.MaxDimensions:
+			return nil, fmt.Errorf("%s has more than the limit of %d dimensions", what, tensorfile.MaxDimensions)
+		case err == nil:
+			values = append(values, T(n))
+		case item[0] == '-':
+			return nil, fmt.Errorf("%s holds %.30s, which is negative", what, item)
+		case errors.Is(err, strconv.ErrRange):
+			return nil, fmt.Errorf("%s holds %.30s, which overflows", what, item)
+		case '0' <= item[0] && item[0] <= '9':
+			return nil, fmt.Errorf("%s holds %.30s, which is not an integer", what, item)
+		default:
+			return nil, fmt.Errorf("%s holds something that is not a number", what)
+		}
+	}
+	return values, nil
 }

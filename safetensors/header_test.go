@@ -3,9 +3,13 @@ package safetensors_test
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"runtime"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -13,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half/internal/fixture"
+	"github.com/half/half/internal/tensorfile"
 	st "github.com/half/half/safetensors"
 )
 
@@ -198,4 +203,30 @@ func checkFile(t *testing.T, file []byte) {
 	again := fixture.Must(parse(written(tensors, f.Metadata()), native))
 	require.Equal(t, tensors, loadAll(again))
 	require.Equal(t, f.Metadata(), again.Metadata())
+}
+
+func TestAnEmptyTensorMayHaveHugeDimensions(t *testing.T) {
+	shape := []int{math.MaxInt32, math.MaxInt32, math.MaxInt32, 0}
+	f := fixture.Must(parse(written([]st.Tensor{tensor[float32]("a", shape)}, nil), native))
+	assert.Equal(t, shape, fixture.Must(f.Load("a")).Shape)
+}
+
+func TestLimits(t *testing.T) {
+	ones := slices.Repeat([]int{1}, tensorfile.MaxDimensions+1)
+	_, err := parse(written([]st.Tensor{tensor[int8]("a", ones[1:], 1)}, nil), native)
+	require.NoError(t, err)
+	require.ErrorContains(t, st.Write(io.Discard, []st.Tensor{tensor[int8]("a", ones, 1)}, nil), "limit of 4096 dimensions")
+	_, err = parse(raw(object(entry("a", "U8", strings.Repeat("1,", tensorfile.MaxDimensions)+"1", 0, 1)), 1), native)
+	require.ErrorContains(t, err, "limit of 4096 dimensions")
+
+	if testing.Short() {
+		return
+	}
+	metadata := map[string]string{}
+	for i := range tensorfile.MaxMetadataKeys + 1 {
+		metadata[strconv.Itoa(i)] = ""
+	}
+	require.ErrorContains(t, st.Write(io.Discard, nil, metadata), "limit of 500000 keys")
+	_, err = parse(raw(`{"__metadata__":`+string(fixture.Must(json.Marshal(metadata)))+"}"), native)
+	require.ErrorContains(t, err, "limit of 500000 keys")
 }

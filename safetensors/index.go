@@ -1,17 +1,15 @@
 package safetensors
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/half/half/internal/ospath"
 	"github.com/half/half/internal/tensorfile"
 )
 
@@ -24,13 +22,12 @@ func (f *File) openIndex(index string, mmap bool) error {
 	shards := map[string]*shard{}
 	for _, tensor := range slices.Sorted(maps.Keys(weights)) {
 		fail := func(err error) error { return &FormatError{File: index, Tensor: tensor, Err: err} }
-		name := path.Clean(weights[tensor])
+		name, isInside := tensorfile.ShardName(weights[tensor])
 		if shards[name] == nil {
-			// By spelling alone, since the Hugging Face cache is made of links that do leave.
-			if !filepath.IsLocal(filepath.FromSlash(weights[tensor])) {
+			if !isInside {
 				return fail(fmt.Errorf("its shard %.200q is not inside the index's folder", weights[tensor]))
 			}
-			s, err := openShard(filepath.Join(filepath.Dir(index), name), name, mmap)
+			s, err := openShard(ospath.Join(ospath.Dir(index), name), name, mmap)
 			if errors.Is(err, fs.ErrNotExist) {
 				return fail(fmt.Errorf("its shard %.200q is missing: %w", name, fs.ErrNotExist))
 			}
@@ -52,38 +49,10 @@ func (f *File) openIndex(index string, mmap bool) error {
 	return nil
 }
 
-func readWeightMap(index string) (weights map[string]string, err error) {
-	const key = "weight_map"
-	size, err := sizeOfRegular(index)
-	if err != nil {
-		return nil, err
+func readWeightMap(path string) (map[string]string, error) {
+	index, err := tensorfile.ReadIndex(path)
+	if _, isUnread := errors.AsType[*fs.PathError](err); err == nil || isUnread {
+		return index.ShardOf, err
 	}
-	if size > tensorfile.MaxHeader {
-		return nil, &FormatError{File: index, Err: fmt.Errorf("%d bytes is too large for an index", size)}
-	}
-	text, err := os.ReadFile(index)
-	if err != nil {
-		return nil, err
-	}
-	text = bytes.TrimPrefix(text, []byte(byteOrderMark))
-	err = readDocument(text, "the index", func(t tokens, name string) (err error) {
-		if name != key {
-			return t.skip()
-		}
-		if weights != nil {
-			return errors.New(key + " is repeated")
-		}
-		weights, err = t.stringMap(key)
-		return err
-	})
-	if err == nil && weights == nil {
-		err = errors.New("the index has no " + key)
-	}
-	if err == nil {
-		return weights, nil
-	}
-	if other := recognize(text[:min(len(text), telling)]); other != nil {
-		err = other
-	}
-	return nil, &FormatError{File: index, Err: err}
+	return nil, &FormatError{File: path, Err: cmp.Or(recognize(index.Text[:min(len(index.Text), telling)]), err)}
 }

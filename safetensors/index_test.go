@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -107,4 +108,29 @@ func TestChoiceInAFolder(t *testing.T) {
 	assert.ErrorContains(t, err, `["a.safetensors" "b.safetensors"]`)
 	_, err = st.Open(filepath.Join(t.TempDir(), "absent"), native)
 	assert.ErrorIs(t, err, fs.ErrNotExist)
+}
+
+func TestFoldersAsExportersLeaveThem(t *testing.T) {
+	const lost, whole = `{"weight_map":{"a":"lost"}}`, `{"weight_map":{"a":"x.safetensors"}}`
+	a, b := holding("a"), holding("b")
+	for want, files := range map[string]map[string][]byte{
+		"b, past a stale index": {indexName: []byte(lost), "model.safetensors": b},
+		"a, by a whole index":   {indexName: []byte(whole), "x.safetensors": a, "model.safetensors": b},
+		"a, by a variant":       {"model.safetensors.index.fp16.json": []byte(whole), "x.safetensors": a, "y.safetensors": b},
+		"b, before a variant":   {"model.safetensors.index.fp16.json": []byte(whole), "x.safetensors": a, "model.safetensors": b},
+	} {
+		assert.Equal(t, []string{want[:1]}, names(open(t, folder(t, files), native)), want)
+	}
+}
+
+func TestDotsAfterALinkAreNotCleanedAway(t *testing.T) {
+	dir := folder(t, map[string][]byte{
+		"disk/run/x": nil, "disk/base/" + indexName: []byte(`{"weight_map":{"right":"1"}}`), "disk/base/1": holding("right"), "base/1": holding("wrong"),
+	})
+	if err := os.Symlink("disk/run", dir+"/latest"); err != nil || runtime.GOOS == "windows" {
+		t.Skip("needs links as Unix has them")
+	}
+	assert.Equal(t, []string{"right"}, names(open(t, dir+"/latest/../base", native)))
+	require.NoError(t, st.Save(dir+"/latest/../run/new", nil, nil))
+	assert.FileExists(t, dir+"/disk/run/new")
 }

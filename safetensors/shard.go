@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 
+	"github.com/half/half/internal/mmap"
 	"github.com/half/half/internal/tensorfile"
 )
 
@@ -22,7 +22,7 @@ type shard struct {
 	owned     *os.File // nil if the reader is the caller's
 }
 
-func openShard(path, name string, mmap bool) (*shard, error) {
+func openShard(path, name string, isMapped bool) (*shard, error) {
 	size, err := sizeOfRegular(path)
 	if err != nil {
 		return nil, err
@@ -32,7 +32,7 @@ func openShard(path, name string, mmap bool) (*shard, error) {
 		return nil, err
 	}
 	s := &shard{path: path, name: name, reader: file, owned: file}
-	if err := s.readHeader(size, mmap); err != nil {
+	if err := s.readHeader(size, isMapped); err != nil {
 		_ = file.Close() // it was only read
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func sizeOfRegular(path string) (int64, error) {
 	return stat.Size(), nil
 }
 
-func (s *shard) readHeader(size int64, mmap bool) error {
+func (s *shard) readHeader(size int64, isMapped bool) error {
 	length, err := s.readHeaderLength(size)
 	if err != nil {
 		return err
@@ -69,11 +69,8 @@ func (s *shard) readHeader(size int64, mmap bool) error {
 	for _, e := range s.entries {
 		e.shard = s
 	}
-	if file, isFile := s.reader.(*os.File); mmap && isFile && size <= math.MaxInt {
-		// A mapping past the end of a file faults, where reading gives an error.
-		if stat, err := file.Stat(); err == nil && stat.Size() >= size {
-			s.mapping = mapFile(file, int(size))
-		}
+	if file, isFile := s.reader.(*os.File); isMapped && isFile {
+		s.mapping = mmap.File(file, size)
 	}
 	return nil
 }
@@ -125,7 +122,7 @@ func (s *shard) readAt(p []byte, offset int64, tensor string) error {
 
 func (s *shard) close() (err error) {
 	if s.mapping != nil {
-		err = unmap(s.mapping)
+		err = mmap.Unmap(s.mapping)
 	}
 	if s.owned != nil {
 		err = errors.Join(err, s.owned.Close())

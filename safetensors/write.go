@@ -39,11 +39,14 @@ func WriteFunc(w io.Writer, infos []Info, metadata map[string]string, fill func(
 }
 
 // Save is [Write] to a path, atomically: after a failure or a kill, the old
-// file is still whole. The tensors may come from a mapping of that file.
+// file is still whole. The tensors may come from a mapping of that file, except
+// on Windows, which cannot replace a file that is mapped.
 //
-// It writes a hidden file beside the path, which only a kill leaves behind, and
-// renames that. The old file's permissions are kept. A symbolic link is
-// replaced and its target left alone, since a model cache shares those.
+// It writes a hidden file beside the path, and renames that. It stays behind
+// only if the program ends first, as on a signal or a power cut. The old file's
+// permissions are kept. A symbolic link is replaced and its target left alone,
+// since a model cache shares those. A link to a descriptor, such as /dev/stdout,
+// is refused: use Write.
 func Save(path string, tensors []Tensor, metadata map[string]string) error {
 	file, err := atomicfile.Create(path)
 	if err != nil {

@@ -1,43 +1,72 @@
-// Package atomicfile writes a file under a hidden name and then renames it, so
-// that its path never holds a part.
+// Package atomicfile writes files under hidden names and then renames them, so
+// that a path never holds a part of a file, nor a folder a part of a set.
 package atomicfile
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"syscall"
+
+	"github.com/half/half/internal/ospath"
 )
 
-// syncFile is a variable so that a test can see when it runs.
-var syncFile = (*os.File).Sync
+// These are variables so that tests can watch them, and make them fail.
+var (
+	syncFile = (*os.File).Sync
+	rename   = os.Rename
+)
 
 // File is a file that is not yet at its path.
 type File struct {
-	temp     *os.File
-	path     string
-	replaces bool
+	temp *os.File
+	path string
+	old  fs.FileInfo // nil if the path was free
 }
 
 // Create starts a file for path, with the permissions of the one already there.
 // If path is a symbolic link, Commit replaces the link and not its target.
 func Create(path string) (*File, error) {
 	old, err := os.Stat(path)
-	f := &File{path: path, replaces: err == nil}
-	if f.replaces && !old.Mode().IsRegular() {
+	if err == nil && !old.Mode().IsRegular() || leadsToDescriptor(path) {
 		return nil, fmt.Errorf("%s is not a regular file", path)
 	}
+	f := &File{path: path, old: old}
 	// os.CreateTemp would make it private, where a new file should follow the umask.
-	name := filepath.Join(filepath.Dir(path), ".half-"+rand.Text()+".tmp")
+	name := ospath.Join(ospath.Dir(path), ".half-"+rand.Text()+".tmp")
 	if f.temp, err = os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
 		return nil, f.named(err)
 	}
-	if f.replaces {
-		_ = f.temp.Chmod(old.Mode().Perm()) // some file systems have no permissions
+	if old != nil {
+		_ = f.temp.Chmod(old.Mode().Perm() | 0o200) // some file systems have no permissions
 	}
 	return f, nil
+}
+
+var descriptors = regexp.MustCompile(`^/(dev|proc/\d+(/task/\d+)?)/fd$`)
+
+// leadsToDescriptor is true of /dev/stdout, even where that is a regular file.
+func leadsToDescriptor(path string) bool {
+	const mostLinks = 40 // as in Linux
+	for range mostLinks {
+		if dir, err := filepath.EvalSymlinks(ospath.Dir(path)); err == nil && descriptors.MatchString(dir) {
+			return true
+		}
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if !filepath.IsAbs(target) {
+			target = ospath.Join(ospath.Dir(path), target)
+		}
+		path = target
+	}
+	return false
 }
 
 func (f *File) Write(p []byte) (int, error) {
@@ -45,19 +74,65 @@ func (f *File) Write(p []byte) (int, error) {
 	return n, f.named(err)
 }
 
-// Close ends the writing. If an old file is at stake it waits for the disk, so
-// that a power cut leaves one of the two.
-func (f *File) Close() error {
-	if f.replaces {
-		if err := syncFile(f.temp); err != nil {
-			return f.named(err)
-		}
-	}
-	return f.named(f.temp.Close())
+// WriteAt is safe for concurrent use.
+func (f *File) WriteAt(p []byte, offset int64) (int, error) {
+	n, err := f.temp.WriteAt(p, offset)
+	return n, f.named(err)
 }
 
-// Commit moves a closed file to its path.
-func (f *File) Commit() error { return os.Rename(f.temp.Name(), f.path) }
+// Close ends the writing.
+func (f *File) Close() error { return f.named(f.temp.Close()) }
+
+// Commit moves a closed file to its path. If an old file is at stake it waits
+// for the disk, so that a power cut leaves one of the two.
+func (f *File) Commit() error {
+	if !ospath.Exists(f.path) {
+		return f.move()
+	}
+	if err := f.settle(); err != nil {
+		return err
+	}
+	if err := f.move(); err != nil {
+		return err
+	}
+	return syncFolder(ospath.Dir(f.path))
+}
+
+// commitNew is Commit, but fails if the path is taken.
+func (f *File) commitNew() error {
+	switch err := os.Link(f.temp.Name(), f.path); {
+	case err == nil:
+		return os.Remove(f.temp.Name())
+	case ospath.Exists(f.path):
+		return &fs.PathError{Op: "create", Path: f.path, Err: fs.ErrExist}
+	}
+	return f.move() // this file system has no hard links
+}
+
+func (f *File) move() error { return rename(f.temp.Name(), f.path) }
+
+func (f *File) settle() error {
+	file, err := os.OpenFile(f.temp.Name(), os.O_WRONLY, 0)
+	if err != nil {
+		return f.named(err)
+	}
+	if f.old != nil {
+		_ = file.Chmod(f.old.Mode().Perm())
+	}
+	return f.named(cmp.Or(syncFile(file), file.Close()))
+}
+
+// syncFolder makes renames last, where the system has a way.
+func syncFolder(path string) error {
+	dir, err := os.Open(path)
+	if err == nil {
+		err = cmp.Or(syncFile(dir), dir.Close())
+	}
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EINVAL) {
+		return nil
+	}
+	return err
+}
 
 // Discard removes the file, unless it was committed.
 func (f *File) Discard() {

@@ -17,11 +17,15 @@ func TestAReplacementIsSyncedBeforeItsRename(t *testing.T) {
 	var synced []string
 	defer func(usual func(*os.File) error) { syncFile = usual }(syncFile)
 	syncFile = func(f *os.File) error {
-		synced = append(synced, string(fixture.Must(os.ReadFile(f.Name())))+" beside "+string(fixture.Must(os.ReadFile(path))))
+		text, err := os.ReadFile(f.Name())
+		if err != nil {
+			text = []byte("the folder")
+		}
+		synced = append(synced, string(text)+" beside "+string(fixture.Must(os.ReadFile(path))))
 		return nil
 	}
 	f := fixture.Must(Create(path))
 	fixture.Must(f.Write([]byte("new")))
 	require.NoError(t, errors.Join(f.Close(), f.Commit()))
-	require.Equal(t, []string{"new beside old"}, synced)
+	require.Equal(t, []string{"new beside old", "the folder beside new"}, synced)
 }

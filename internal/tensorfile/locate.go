@@ -1,52 +1,91 @@
 package tensorfile
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/half/half/internal/atomicfile"
+	"github.com/half/half/internal/ospath"
 )
 
-// IsIndex reports whether a path names the index of a sharded checkpoint.
-func IsIndex(path string) bool { return strings.EqualFold(filepath.Ext(path), ".json") }
+// The names that transformers looks for.
+const (
+	UsualFile  = "model.safetensors"
+	UsualIndex = UsualFile + ".index.json"
+)
 
-// Locate returns the file or index that stands for a model's folder. Any other
-// path stands for itself.
-func Locate(path string) (string, error) {
-	if stat, err := os.Stat(path); err != nil || !stat.IsDir() {
-		return path, err
-	}
-	entries, err := os.ReadDir(path)
-	if err != nil {
-		return "", err
-	}
-	var indexes, files []string
+// Candidates are the names in a folder that could stand for a checkpoint.
+type Candidates struct {
+	Indexes, Files []string
+	Variants       []string // indexes such as model.safetensors.index.fp16.json
+}
+
+var variantIndex = regexp.MustCompile(`\.safetensors\.index\.[^.]+\.json$`)
+
+// Survey lists a folder's Candidates.
+func Survey(folder string) (c Candidates, err error) {
+	entries, err := os.ReadDir(folder)
 	for _, entry := range entries {
 		name := strings.ToLower(entry.Name())
 		stem, isIndex := strings.CutSuffix(name, ".index.json")
 		switch {
 		case entry.IsDir() || strings.HasPrefix(name, "."): // macOS leaves a "._" twin beside each file
 		case isIndex && !slices.Contains([]string{".bin", ".h5", ".msgpack"}, filepath.Ext(stem)): // other frameworks' shards
-			indexes = append(indexes, entry.Name())
+			c.Indexes = append(c.Indexes, entry.Name())
 		case filepath.Ext(name) == ".safetensors":
-			files = append(files, entry.Name())
+			c.Files = append(c.Files, entry.Name())
+		case variantIndex.MatchString(name):
+			c.Variants = append(c.Variants, entry.Name())
 		}
 	}
-	for _, choice := range []struct {
-		usual string
-		found []string
-	}{{"model.safetensors.index.json", indexes}, {"model.safetensors", files}} {
-		if slices.Contains(choice.found, choice.usual) {
-			return filepath.Join(path, choice.usual), nil
+	return c, err
+}
+
+// Locate returns the file or index that stands for a model's folder. Any other
+// path stands for itself. It refuses a model that is partly replaced.
+func Locate(path string) (string, error) {
+	if stat, err := os.Stat(path); err != nil || !stat.IsDir() {
+		if err != nil || IsIndex(path) {
+			err = cmp.Or(atomicfile.CheckFinished(ospath.Dir(path)), err)
 		}
-		if len(choice.found) == 1 {
-			return filepath.Join(path, choice.found[0]), nil
-		}
+		return path, err
 	}
-	if candidates := slices.Concat(indexes, files); len(candidates) > 0 {
-		return "", fmt.Errorf("%s holds several checkpoints; name one of %q", path, candidates)
+	c, err := Survey(path)
+	if err := cmp.Or(atomicfile.CheckFinished(path), err); err != nil {
+		return "", err
+	}
+	index := choose(c.Indexes, UsualIndex)
+	// save_pretrained leaves an old index behind when a model shrinks to one file.
+	if index != "" && slices.Contains(c.Files, UsualFile) && isStale(path, index) {
+		index = ""
+	}
+	if name := cmp.Or(index, choose(c.Files, UsualFile), choose(c.Variants, "")); name != "" {
+		return ospath.Join(path, name), nil
+	}
+	if all := slices.Concat(c.Indexes, c.Variants, c.Files); len(all) > 0 {
+		return "", fmt.Errorf("%s holds several checkpoints; name one of %q", path, all)
 	}
 	return "", fmt.Errorf("%s holds no .safetensors file or index: %w", path, fs.ErrNotExist)
+}
+
+func choose(found []string, usual string) string {
+	switch {
+	case slices.Contains(found, usual):
+		return usual
+	case len(found) == 1:
+		return found[0]
+	}
+	return ""
+}
+
+func isStale(folder, name string) bool {
+	index, err := ReadIndex(ospath.Join(folder, name))
+	shards := index.Shards()
+	return err == nil && len(shards) > 0 && !slices.ContainsFunc(shards, func(shard string) bool { return ospath.Exists(ospath.Join(folder, shard)) })
 }

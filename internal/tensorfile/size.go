@@ -1,10 +1,11 @@
-// Package tensorfile holds what the safetensors package and the half command
-// share: the dtypes' facts, the writer, and the search of a model's folder.
+// Package tensorfile holds what packages safetensors and checkpoint share: the
+// dtypes' facts, the writer, the index, and the search of a model's folder.
 package tensorfile
 
 import (
 	"fmt"
 	"math"
+	"slices"
 )
 
 const (
@@ -12,6 +13,8 @@ const (
 	MetadataKey = "__metadata__"
 	// MaxHeader is the format's limit on the length of a header.
 	MaxHeader = 100_000_000
+	// MaxMetadataKeys and MaxDimensions are ours. They are far above real files, and bound the work that a header can ask for.
+	MaxMetadataKeys, MaxDimensions = 500_000, 4096
 	// PrefixLen is the size of that length, which starts a file.
 	PrefixLen = 8
 )
@@ -20,6 +23,9 @@ const (
 func Elements(shape []int) (int64, error) {
 	const limit = math.MaxInt64 / 64
 	n := int64(1)
+	if slices.Contains(shape, 0) {
+		n = 0
+	}
 	for _, dimension := range shape {
 		if dimension < 0 {
 			return 0, fmt.Errorf("shape %s has a negative dimension", brief(shape))

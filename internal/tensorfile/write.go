@@ -22,15 +22,22 @@ type Entry struct {
 	Size        int64
 }
 
-// Write writes a file with the bytes that the reference implementation gives
-// it. It checks everything first, then calls fill with the index of each entry,
-// in file order.
-func Write(w io.Writer, entries []Entry, metadata map[string]string, fill func(int, io.Writer) error) error {
+// A Layout is a file but for its data, with the bytes that the reference implementation gives it.
+type Layout struct {
+	Header []byte // everything before the data
+	Order  []int  // the index of each entry, in file order
+}
+
+// Lay refuses what could not be read back.
+func Lay(entries []Entry, metadata map[string]string) (Layout, error) {
+	if len(metadata) > MaxMetadataKeys {
+		return Layout{}, fmt.Errorf("the metadata has more than the limit of %d keys", MaxMetadataKeys)
+	}
 	order, ranks := make([]int, len(entries)), make([]int, len(entries))
 	seen := make(map[string]bool, len(entries))
 	for i, e := range entries {
 		if err := e.check(seen); err != nil {
-			return e.wrap(err)
+			return Layout{}, e.wrap(err)
 		}
 		order[i], ranks[i], seen[e.Name] = i, rank(e.DType), true
 	}
@@ -39,14 +46,20 @@ func Write(w io.Writer, entries []Entry, metadata map[string]string, fill func(i
 		return cmp.Or(ranks[j]-ranks[i], strings.Compare(entries[i].Name, entries[j].Name))
 	})
 	header, err := encodeHeader(entries, order, metadata)
+	return Layout{header, order}, err
+}
+
+// Write checks everything first, then calls fill with the index of each entry, in file order.
+func Write(w io.Writer, entries []Entry, metadata map[string]string, fill func(int, io.Writer) error) error {
+	layout, err := Lay(entries, metadata)
 	if err != nil {
 		return err
 	}
 	buffered := bufio.NewWriterSize(w, 32<<10)
-	if _, err := buffered.Write(header); err != nil {
+	if _, err := buffered.Write(layout.Header); err != nil {
 		return err
 	}
-	for _, i := range order {
+	for _, i := range layout.Order {
 		part := exactWriter{w: buffered, want: entries[i].Size}
 		if err := fill(i, &part); err != nil {
 			return entries[i].wrap(err)
@@ -66,6 +79,8 @@ func (e Entry) check(seen map[string]bool) error {
 		return errors.New("the name is repeated")
 	case !utf8.ValidString(e.Name) || !utf8.ValidString(e.DType):
 		return errors.New("the name or dtype is not valid UTF-8")
+	case len(e.Shape) > MaxDimensions:
+		return fmt.Errorf("the shape has more than the limit of %d dimensions", MaxDimensions)
 	case e.DType == "":
 		return errors.New("the dtype is empty")
 	}

@@ -1,9 +1,10 @@
 //go:build !unix && !windows
 
-package safetensors
+package mmap
 
 import "os"
 
 func mapFile(*os.File, int) []byte { return nil }
 
-func unmap([]byte) error { return nil }
+// Unmap ends a mapping.
+func Unmap([]byte) error { return nil }

@@ -1,5 +1,5 @@
 //go:build unix && !linux
 
-package safetensors
+package mmap
 
 const mapNoReserve = 0

@@ -1,6 +1,6 @@
 //go:build unix
 
-package safetensors
+package mmap
 
 import (
 	"os"
@@ -16,4 +16,5 @@ func mapFile(file *os.File, size int) []byte {
 	return mapping
 }
 
-func unmap(mapping []byte) error { return unix.Munmap(mapping) }
+// Unmap ends a mapping.
+func Unmap(mapping []byte) error { return unix.Munmap(mapping) }

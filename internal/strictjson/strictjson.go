@@ -1,4 +1,6 @@
-package safetensors
+// Package strictjson reads JSON strictly. json.Unmarshal would ignore the case of
+// field names, take null for zero, and let a repeated name win.
+package strictjson
 
 import (
 	"bytes"
@@ -6,26 +8,25 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 )
 
-const whitespace = " \t\r\n"
+// Whitespace is JSON's.
+const Whitespace = " \t\r\n"
 
-// tokens reads JSON strictly. json.Unmarshal would ignore the case of field
-// names, take null for zero, and let a repeated name win.
-type tokens struct {
+// Tokens is a place in a document.
+type Tokens struct {
 	text    []byte
 	decoder *json.Decoder
 }
 
-// readDocument calls member for each name in the object that is all of text.
-func readDocument(text []byte, what string, member func(t tokens, name string) error) error {
+// ReadDocument calls member for each name in the object that is all of text.
+func ReadDocument(text []byte, what string, member func(t Tokens, name string) error) error {
 	if !utf8.Valid(text) {
 		return fmt.Errorf("%s is not valid UTF-8", what)
 	}
-	t := tokens{text, json.NewDecoder(bytes.NewReader(text))}
+	t := Tokens{text, json.NewDecoder(bytes.NewReader(text))}
 	t.decoder.UseNumber()
 	if token, err := t.next(); err != nil {
 		return err
@@ -35,13 +36,13 @@ func readDocument(text []byte, what string, member func(t tokens, name string) e
 	if err := t.members(func(name string) error { return member(t, name) }); err != nil {
 		return err
 	}
-	if rest := bytes.TrimLeft(text[t.decoder.InputOffset():], whitespace); len(rest) > 0 {
+	if rest := bytes.TrimLeft(text[t.decoder.InputOffset():], Whitespace); len(rest) > 0 {
 		return fmt.Errorf("%s has %.8q after its JSON, where only spaces may follow", what, rest)
 	}
 	return nil
 }
 
-func (t tokens) next() (json.Token, error) {
+func (t Tokens) next() (json.Token, error) {
 	start := t.decoder.InputOffset()
 	token, err := t.decoder.Token()
 	if s, is := token.(string); is && strings.Contains(s, "\ufffd") {
@@ -54,13 +55,17 @@ func (t tokens) next() (json.Token, error) {
 	return token, t.explain(err)
 }
 
-func (t tokens) skip() error { return t.explain(t.decoder.Decode(new(json.RawMessage))) }
+// Skip passes over a value.
+func (t Tokens) Skip() error { return t.explain(t.decoder.Decode(new(json.RawMessage))) }
 
-// fields is an object's values, as text.
-type fields map[string]json.RawMessage
+// Fields is an object's values, as text.
+type Fields map[string]json.RawMessage
 
-// fields reads an object in one piece, which takes half the time that its tokens do.
-func (t tokens) fields(into *fields, what string) error {
+// Fields reads an object in one piece, which takes half the time that its tokens do.
+func (t Tokens) Fields(into *Fields, what string) error {
+	if len(*into) > 8 {
+		*into = nil // clearing takes as long as the map was ever large
+	}
 	clear(*into)
 	start := t.decoder.InputOffset()
 	err := t.decoder.Decode(into)
@@ -71,21 +76,21 @@ func (t tokens) fields(into *fields, what string) error {
 		return t.explain(err)
 	}
 	// Every member has a colon, so only with more of them can a name have been lost.
-	text := bytes.TrimLeft(t.text[start:t.decoder.InputOffset()], ":"+whitespace)
+	text := bytes.TrimLeft(t.text[start:t.decoder.InputOffset()], ":"+Whitespace)
 	if bytes.Count(text, []byte(":")) == len(*into) {
 		return nil
 	}
 	seen := map[string]bool{}
-	return readDocument(text, what, func(t tokens, name string) error {
+	return ReadDocument(text, what, func(t Tokens, name string) error {
 		if seen[name] {
 			return fmt.Errorf("the field %.200q is repeated", name)
 		}
 		seen[name] = true
-		return t.skip()
+		return t.Skip()
 	})
 }
 
-func (t tokens) explain(err error) error {
+func (t Tokens) explain(err error) error {
 	switch {
 	case err == nil:
 		return nil
@@ -96,7 +101,7 @@ func (t tokens) explain(err error) error {
 }
 
 // members reads the rest of an open object. member must read each value.
-func (t tokens) members(member func(name string) error) error {
+func (t Tokens) members(member func(name string) error) error {
 	for {
 		token, err := t.next()
 		name, isName := token.(string)
@@ -109,8 +114,8 @@ func (t tokens) members(member func(name string) error) error {
 	}
 }
 
-// stringMap reads an object of strings, or null as nil.
-func (t tokens) stringMap(what string) (map[string]string, error) {
+// StringMap reads an object of at most so many strings, or null as nil.
+func (t Tokens) StringMap(what string, most int) (map[string]string, error) {
 	token, err := t.next()
 	if err != nil || token == nil {
 		return nil, err
@@ -123,6 +128,9 @@ func (t tokens) stringMap(what string) (map[string]string, error) {
 		if _, repeated := values[name]; repeated {
 			return fmt.Errorf("%.200q is repeated in %s", name, what)
 		}
+		if len(values) == most {
+			return fmt.Errorf("%s has more than the limit of %d keys", what, most)
+		}
 		token, err := t.next()
 		value, isString := token.(string)
 		if err == nil && !isString {
@@ -131,30 +139,4 @@ func (t tokens) stringMap(what string) (map[string]string, error) {
 		values[name] = value
 		return err
 	})
-}
-
-// counts returns a field that is an array of whole numbers below 2^bits. The
-// decoder has checked its syntax, and any other kind of item fails at its first byte.
-func counts[T int | int64](f fields, what string, bits int) ([]T, error) {
-	array := f[what]
-	if array[0] != '[' {
-		return nil, fmt.Errorf("%s is not a JSON array", what)
-	}
-	values := make([]T, 0, 2)
-	for item := range bytes.FieldsFuncSeq(array[1:len(array)-1], func(c rune) bool { return c == ',' || c <= ' ' }) {
-		n, err := strconv.ParseUint(string(item), 10, bits)
-		switch {
-		case err == nil:
-			values = append(values, T(n))
-		case item[0] == '-':
-			return nil, fmt.Errorf("%s holds %.30s, which is negative", what, item)
-		case errors.Is(err, strconv.ErrRange):
-			return nil, fmt.Errorf("%s holds %.30s, which overflows", what, item)
-		case '0' <= item[0] && item[0] <= '9':
-			return nil, fmt.Errorf("%s holds %.30s, which is not an integer", what, item)
-		default:
-			return nil, fmt.Errorf("%s holds something that is not a number", what)
-		}
-	}
-	return values, nil
 }

@@ -1,4 +1,4 @@
-package safetensors
+package mmap
 
 import (
 	"os"
@@ -24,6 +24,7 @@ func mapFile(file *os.File, size int) []byte {
 	return unsafe.Slice(*(**byte)(unsafe.Pointer(&address)), size)
 }
 
-func unmap(mapping []byte) error {
+// Unmap ends a mapping.
+func Unmap(mapping []byte) error {
 	return windows.UnmapViewOfFile(uintptr(unsafe.Pointer(&mapping[0])))
 }

@@ -1,4 +1,4 @@
-package safetensors
+package mmap
 
 import "golang.org/x/sys/unix"
 

@@ -1,0 +1,160 @@
+package atomicfile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/half/half/internal/fixture"
+)
+
+var (
+	oldFiles = map[string]string{"a": "old", "sub/b": "old", "gone": "old", "index": "old", "mine": "kept"}
+	newFiles = map[string]string{"a": "new", "sub/b": "new", "added": "new", "index": "new", "mine": "kept"}
+)
+
+func findOld() ([]string, error) { return []string{"index", "a", "sub/b", "gone"}, nil }
+
+func stagedOverOld(t *testing.T) *Set {
+	s := &Set{Dir: t.TempDir()}
+	require.NoError(t, os.Mkdir(s.Dir+"/sub", 0o777))
+	for name, text := range oldFiles {
+		require.NoError(t, os.WriteFile(s.Dir+"/"+name, []byte(text), 0o666))
+	}
+	for _, name := range []string{"a", "sub/b", "added", "index"} {
+		stage(t, s, name)
+	}
+	return s
+}
+
+func stage(t *testing.T, s *Set, name string) {
+	f := fixture.Must(s.Create(name))
+	fixture.Must(f.Write([]byte("new")))
+	require.NoError(t, f.Close())
+}
+
+func contents(dir string) map[string]string {
+	files := map[string]string{}
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, _ error) error {
+		if text, err := os.ReadFile(dir + "/" + name); err == nil {
+			files[name] = string(text)
+		}
+		return nil
+	})
+	return files
+}
+
+// watch calls before with "rename" or "sync" and a path. An error from it takes the call's place.
+func watch(t *testing.T, before func(call, path string) error) {
+	t.Cleanup(func() { rename, syncFile = os.Rename, (*os.File).Sync })
+	rename = func(from, to string) error {
+		if err := before("rename", to); err != nil {
+			return err
+		}
+		return os.Rename(from, to)
+	}
+	syncFile = func(f *os.File) error { return before("sync", f.Name()) }
+}
+
+func TestAFailedRenameLeavesTheOldFiles(t *testing.T) {
+	for failing := range 9 {
+		s, renames := stagedOverOld(t), 0
+		watch(t, func(call, _ string) error {
+			if call == "rename" {
+				if renames++; renames == failing {
+					return errors.New("no")
+				}
+			}
+			return nil
+		})
+		err := s.Commit(findOld)
+		if s.Discard(); failing == 0 {
+			require.NoError(t, err)
+			assert.Equal(t, newFiles, contents(s.Dir))
+		} else {
+			require.EqualError(t, err, "no")
+			assert.Equal(t, oldFiles, contents(s.Dir))
+		}
+	}
+}
+
+// A copy of the folder at each step is what a kill there would leave.
+func TestAKillLeavesNoMixture(t *testing.T) {
+	s := stagedOverOld(t)
+	unlock, canLock := lockFolder(s.Dir, true)
+	if unlock(); !canLock {
+		t.Skip("needs flock")
+	}
+	var copies, calls []string
+	watch(t, func(call, path string) error {
+		copies, calls = append(copies, t.TempDir()), append(calls, call+" "+filepath.Ext(path))
+		if CheckFinished(s.Dir) != nil {
+			assert.Error(t, Recover(s.Dir, true), "the writer lives")
+		}
+		return os.CopyFS(copies[len(copies)-1], os.DirFS(s.Dir))
+	})
+	require.NoError(t, s.Commit(findOld))
+	assert.Equal(t, slices.Repeat([]string{"sync .tmp"}, 4), calls[:4])
+	assert.Equal(t, "sync ", calls[len(calls)-1])
+	watch(t, func(_, _ string) error { return nil })
+
+	unfinished := 0
+	for _, dir := range copies {
+		want := []map[string]string{oldFiles, newFiles}
+		if err := CheckFinished(dir); err != nil {
+			assert.ErrorContains(t, err, "moving everything in "+filepath.Join(dir, backupPrefix))
+			assert.Equal(t, err, Recover(dir, false))
+			want, unfinished = want[:1], unfinished+1
+		}
+		for name := range contents(dir) {
+			if strings.HasSuffix(name, ".tmp") {
+				require.NoError(t, os.Remove(dir+"/"+name))
+			}
+		}
+		require.NoError(t, Recover(dir, true))
+		got := contents(dir)
+		maps.DeleteFunc(got, func(name, _ string) bool { return len(want) == 2 && strings.HasPrefix(name, backupPrefix) })
+		assert.Contains(t, want, got)
+	}
+	assert.GreaterOrEqual(t, unfinished, 8)
+}
+
+func TestTwoSetsExcludeEachOther(t *testing.T) {
+	none := func() ([]string, error) { return nil, nil }
+	for ownsDir, cause := range map[bool]string{false: "exists", true: "another run"} {
+		dir := t.TempDir()
+		first, second := &Set{Dir: dir, OwnsDir: ownsDir}, &Set{Dir: dir, OwnsDir: ownsDir}
+		stage(t, first, "a")
+		stage(t, second, "a")
+		var inner error
+		outer := first.Commit(func() ([]string, error) { inner = second.Commit(none); return nil, nil })
+		assert.NotEqual(t, inner == nil, outer == nil)
+		assert.ErrorContains(t, errors.Join(inner, outer), cause)
+		first.Discard()
+		second.Discard()
+		assert.Equal(t, map[string]string{"a": "new"}, contents(dir))
+	}
+}
+
+func TestALinkToADescriptorIsRefused(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("needs Linux")
+	}
+	dir := t.TempDir()
+	file := fixture.Must(os.Create(dir + "/redirected"))
+	defer func() { require.NoError(t, file.Close()) }()
+	require.NoError(t, os.Symlink(fmt.Sprint("/proc/self/fd/", file.Fd()), dir+"/stdout"))
+	require.NoError(t, os.Symlink("stdout", dir+"/out"))
+	_, err := Create(dir + "/out")
+	assert.ErrorContains(t, err, "not a regular file")
+}
