@@ -2,181 +2,78 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"io"
-	"maps"
-	"os"
-	"os/signal"
-	"runtime/debug"
+	"errors"
+	"flag"
 	"slices"
-	"syscall"
-	"time"
+	"strings"
 
-	"github.com/half/half/internal/tensorfile"
-	"github.com/half/half/safetensors"
+	"github.com/half/half"
+	"github.com/half/half/checkpoint"
+	"github.com/half/half/internal/formats"
 )
 
-// A conversion is one run of the convert command.
-type conversion struct {
-	options
-	src      *source
-	scaled   map[string]bool
-	caster   *caster
-	progress *progress
+const convertHelp = `Usage: half convert -to TYPE [flags] IN OUT
 
-	casts      []*castTensor
-	copied     int
-	listedSize int64 // of the tensors that the index lists, as written
+Casts a checkpoint's F64, F32, F16 and BF16 tensors, and FP8 ones that have no
+scales. Other tensors and the metadata are copied. So are quantised tensors with
+scales beside them, and those scales; they are listed at the end. To apply or to
+compute scales, use dequantize or quantize.
+
+` + pathsHelp + `
+A value that is too large for TYPE stops the run, unless -saturate is given.
+
+  half convert -to bf16 model.safetensors small.safetensors
+  half convert -to f8_e4m3 -keep '*norm*' -report model/ fp8/
+
+`
+
+const targetNames = "bf16, f16, f32, f8_e4m3 or f8_e5m2"
+
+type options struct {
+	to       *formats.Format
+	rounding half.Rounding
 }
 
-type castTensor struct {
-	name string
-	from safetensors.DType
-	cost
-}
-
-func convert(o options, in, out string) error {
-	// Only headers grow with the input. This keeps their garbage from doubling them.
-	debug.SetMemoryLimit(80 << 20)
-	start := time.Now()
-	src, err := openSource(in)
-	if err != nil {
-		return err
-	}
-	defer src.close()
-	dst, err := planOutput(src, in, out, o.force)
-	if err != nil {
-		return err
-	}
-	c, err := newConversion(o, src)
-	if err != nil {
-		return err
-	}
-	if err := c.write(dst); err != nil {
-		return err
-	}
-	return c.printOutcome(dst, time.Since(start))
-}
-
-func newConversion(o options, src *source) (*conversion, error) {
-	var infos []safetensors.Info
-	for _, shard := range src.shards {
-		infos = append(infos, shard.infos...)
-	}
-	for _, pattern := range o.keep {
-		if !slices.ContainsFunc(infos, func(i safetensors.Info) bool { return matches(pattern, i.Name) }) {
-			return nil, fmt.Errorf("-keep %q matches no tensor; a pattern must match a whole name, as '*norm*' does", pattern)
+func declareConvert(flags *flag.FlagSet) func([]string) error {
+	var o options
+	flags.Func("to", "cast to this `type`: "+targetNames, o.setTarget)
+	flags.Func("round", "round in this `mode`: nearest-even (the default), nearest-away, zero, away, down or up", o.setMode)
+	flags.BoolVar(&o.rounding.Saturate, "saturate", false, "clamp values that are too large, and infinities, to the largest finite one")
+	w := declareWriter(flags, "convert")
+	return func(args []string) error {
+		if o.to == nil {
+			return usageError("-to is required: " + targetNames)
 		}
-	}
-	return &conversion{
-		options: o, src: src, scaled: findScaled(infos),
-		caster: newCaster(o.to, o.rounding, o.report), progress: newProgress(totalSize(src.paths())),
-	}, nil
-}
-
-func (c *conversion) shouldCast(info safetensors.Info) bool {
-	// F8_E8M0 is only ever a scale, and narrower codes always have one.
-	facts := tensorfile.FactsOf(info.DType)
-	return info.DType != c.to.dtype && facts.IsFloat() && facts.Bits >= 8 && info.DType != safetensors.F8E8M0 && !c.scaled[info.Name] &&
-		!slices.ContainsFunc(c.keep, func(pattern string) bool { return matches(pattern, info.Name) })
-}
-
-func (c *conversion) write(dst *output) error {
-	ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
-	defer stop()
-	defer c.progress.clear()
-	defer dst.discard()
-	for i, shard := range c.src.shards {
-		if err := dst.stage(dst.shards[i], func(w io.Writer) error { return c.writeShard(ctx, w, shard) }); err != nil {
-			return err
-		}
-	}
-	if c.src.shardOf != nil {
-		if err := dst.stage(dst.entry, c.writeIndex); err != nil {
-			return err
-		}
-	}
-	if ctx.Err() != nil {
-		return errInterrupted
-	}
-	return dst.commit()
-}
-
-func (c *conversion) writeShard(ctx context.Context, w io.Writer, shard sourceShard) error {
-	entries := make([]tensorfile.Entry, len(shard.infos))
-	for i, info := range shard.infos {
-		r, err := shard.Reader(info.Name)
-		if err != nil {
-			return err
-		}
-		size := r.Size() // which Info cannot tell for an unknown dtype
-		if c.shouldCast(info) {
-			info.DType = c.to.dtype
-			size = info.Size()
-		}
-		entries[i] = tensorfile.Entry{Name: info.Name, DType: string(info.DType), Shape: info.Shape, Size: size}
-		if c.src.shardOf[info.Name] == shard.name {
-			c.listedSize += size
-		}
-	}
-	return tensorfile.Write(w, entries, shard.Metadata(), func(i int, w io.Writer) error {
-		info := shard.infos[i]
-		var t *castTensor
-		if entries[i].DType == string(info.DType) {
-			c.copied++
-		} else {
-			t = &castTensor{name: info.Name, from: info.DType}
-			c.casts = append(c.casts, t)
-		}
-		return c.caster.each(ctx, shard.File, info, func(piece safetensors.Tensor) error {
-			c.progress.add(len(piece.Data))
-			if t != nil {
-				return c.caster.cast(w, piece, &t.cost)
-			}
-			_, err := w.Write(piece.Data)
-			return err
+		w.done, w.left, w.overflowHint = "cast to "+string(o.to.DType), "left untouched, as %[2]s: %[1]s", "use -saturate to clamp it, or -keep to leave the tensor as it is"
+		return w.run(args, func(ctx context.Context, in, out string) (*checkpoint.Report, error) {
+			return checkpoint.Convert(ctx, in, out, o.to.DType, o.rounding, w.Options)
 		})
-	})
-}
-
-func (c *conversion) writeIndex(w io.Writer) error {
-	text, err := c.src.indexWith(c.listedSize)
-	if err == nil {
-		_, err = w.Write(text)
 	}
-	return err
 }
 
-func (c *conversion) printOutcome(dst *output, elapsed time.Duration) error {
-	out := newPage()
-	if c.report {
-		out.row("TENSOR", "FROM", "MAX ERROR", "RMS ERROR", "CLAMPED", "BECAME ZERO", "NANS")
-		for _, t := range c.casts {
-			out.row(t.name, string(t.from), fmt.Sprintf("%.3g", t.largestError), fmt.Sprintf("%.3g", t.rmsError()),
-				fmt.Sprint(t.clamped), fmt.Sprint(t.underflowed), fmt.Sprint(t.nans))
+func (o *options) setTarget(name string) error {
+	if n := formats.Normalized(name); n == "e4m3" || n == "float8e4m3" {
+		name = "e4m3fn" // the only one of that name that safetensors can store
+	}
+	if o.to = formats.Find(name); o.to == nil || o.to.DType == "" {
+		return errors.New("choose " + targetNames)
+	}
+	return nil
+}
+
+func (o *options) setMode(name string) error {
+	for mode, spellings := range [...]string{
+		half.ToNearestEven: "nearesteven nearest even",
+		half.ToNearestAway: "nearestaway",
+		half.ToZero:        "zero towardzero truncate",
+		half.AwayFromZero:  "away",
+		half.ToNegativeInf: "down floor",
+		half.ToPositiveInf: "up ceil",
+	} {
+		o.rounding.Mode = half.RoundingMode(mode)
+		if slices.Contains(append(strings.Fields(spellings), formats.Normalized(o.rounding.Mode.String())), formats.Normalized(name)) {
+			return nil
 		}
 	}
-	for _, t := range c.casts {
-		if t.clamped > 0 && !c.report {
-			out.row(fmt.Sprintf("clamped %s in %s", counted(t.clamped, "value"), t.name))
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(c.scaled)) {
-		out.row("left untouched, as a quantised tensor or its scale: " + name)
-	}
-	if dst.isShadowed() {
-		out.row(fmt.Sprintf("%s also holds another checkpoint; open this one as %s", dst.folder, dst.entry))
-	}
-	read, written := c.progress.total, totalSize(slices.Compact(append([]string{dst.entry}, dst.shards...)))
-	out.row(fmt.Sprintf("%s cast to %s, %d copied: %s to %s in %.2f s, %s/s", counted(len(c.casts), "tensor"), c.to.dtype, c.copied,
-		byteSize(read), byteSize(written), elapsed.Seconds(), byteSize(int64(float64(read)/max(elapsed.Seconds(), 1e-6)))))
-	return out.print()
-}
-
-func stopSignals() []os.Signal {
-	const hangUp = syscall.Signal(1) // SIGHUP, which js/wasm does not name
-	if signal.Ignored(hangUp) {      // under nohup
-		return []os.Signal{os.Interrupt, syscall.SIGTERM}
-	}
-	return []os.Signal{os.Interrupt, syscall.SIGTERM, hangUp}
+	return errors.New("choose nearest-even, nearest-away, zero, away, down or up")
 }

@@ -15,14 +15,15 @@ import (
 
 	"github.com/half/half"
 	"github.com/half/half/internal/fixture"
+	"github.com/half/half/internal/pieces"
 	"github.com/half/half/internal/testfile"
 	st "github.com/half/half/safetensors"
 )
 
 // converted runs "half convert" on a line of arguments.
-func converted(t *testing.T, status int, args string) string {
+func converted(t *testing.T, status int, args string, notices ...string) string {
 	t.Helper()
-	return invoke(t, status, append([]string{"convert"}, strings.Fields(args)...)...)
+	return finish(t, status, commandFor(strings.Fields("convert "+args)...), notices...)
 }
 
 func assertHolds(t *testing.T, path string, want ...st.Tensor) {
@@ -54,14 +55,14 @@ func in[T half.Float](name string, values ...float64) st.Tensor {
 func TestConvertEqualsPyTorch(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "out")
 	for _, row := range testfile.Rows(t, "../../testdata/convert-sha256.tsv") {
-		invoke(t, 0, "convert", "-force", "-to", row[1], testfile.Corpus(t, row[0]), out)
+		require.NoError(t, commandFor("convert", "-force", "-to", row[1], testfile.Corpus(t, row[0]), out).Run())
 		assert.Equal(t, row[2], fmt.Sprintf("%x", sha256.Sum256(fixture.Must(os.ReadFile(out)))), row)
 	}
 }
 
 func TestConvertCastsFloatsAndCopiesTheRest(t *testing.T) {
 	rest := []st.Tensor{tensor[int64]("ids", 1, 2), tensor("mask", true), tensor[complex64]("c", 1i), coded("new", "Q3", 1, 2, 3), coded("e", st.F8E8M0, 9)}
-	long := slices.Repeat([]float64{1, -2, 0.5}, pieceLen)
+	long := slices.Repeat([]float64{1, -2, 0.5}, pieces.Len)
 	saved(t, append(rest, in[float64]("d", 1), in[float32]("f", long...), in[half.Half]("h", 1), in[half.BF16]("b", 1),
 		coded("8", st.F8E4M3FNUZ, 0x40), in[float32]("empty"))...)
 	for to, like := range map[string]func(string, ...float64) st.Tensor{
@@ -108,7 +109,7 @@ func TestOverflowStopsTheRun(t *testing.T) {
 		{"-to f8_e4m3", math.NaN(), math.Inf(-1), in[float32]},
 		{"-to f8_e5m2", 61439, 61440, in[float32]},
 	} {
-		saved(t, c.like("fine", c.fits), c.like("large", append(make([]float64, pieceLen), c.fits, c.over)...))
+		saved(t, c.like("fine", c.fits), c.like("large", append(make([]float64, pieces.Len), c.fits, c.over)...))
 		assert.Regexp(t, `"large": element 65537 .* -saturate`, converted(t, 1, c.flags+" in new/out"))
 		assertFiles(t, ".", "in")
 	}
@@ -117,10 +118,10 @@ func TestOverflowStopsTheRun(t *testing.T) {
 func TestSaturateKeepAndReport(t *testing.T) {
 	saved(t, in[float32]("a/norm.w", 1e6), in[float32]("w", 65536, 1e-9, math.NaN(), 2049), in[float32]("mask", math.Inf(-1)))
 	assert.Contains(t, converted(t, 1, "-to f16 -keep norm in out"), `"norm" matches no tensor`)
-	assert.Subset(t, squeezed(converted(t, 0, "-to f16 -saturate -keep *norm* in out")), []string{"clamped 1 value in mask", "clamped 1 value in w"})
+	assert.Subset(t, squeezed(converted(t, 0, "-to f16 -saturate -keep *norm* in out", "w lost 1 of its 3")), []string{"clamped 1 value in mask", "clamped 1 value in w"})
 	assertHolds(t, "out", in[float32]("a/norm.w", 1e6), in[half.Half]("w", 65504, 0, math.NaN(), 2048), in[half.Half]("mask", -65504))
 	// The errors are 32, 1e-9 and 1, so their RMS is √(1025/3).
-	assert.Contains(t, squeezed(converted(t, 0, "-to f16 -saturate -keep *norm* -keep mas? -report -force in out")), "w F32 32 18.5 1 1 1")
+	assert.Contains(t, squeezed(converted(t, 0, "-to f16 -saturate -keep *norm* -keep mas? -report -force in out", "w lost 1 of its 3")), "w F32 32 18.5 1 1 1")
 }
 
 func TestScaledTensorsPassThrough(t *testing.T) {
@@ -147,7 +148,7 @@ func TestScaledTensorsPassThrough(t *testing.T) {
 		want = append(want, in[half.BF16](each.Name, 1))
 	}
 	saved(t, slices.Concat(scaled, plain)...)
-	lines := squeezed(converted(t, 0, "-to bf16 in out"))
+	lines := squeezed(converted(t, 0, "-to bf16 in out", "dequantize"))
 	assertHolds(t, "out", want...)
 	assert.Len(t, lines, len(scaled)+1)
 	for _, each := range scaled {
@@ -187,7 +188,7 @@ func TestShardsStayShards(t *testing.T) {
 	assertFiles(t, ".", "model")
 
 	for args, entry := range map[string]string{"model out": "out/" + index, "model/" + index + " named/x.index.json": "named/x.index.json"} {
-		converted(t, 0, "-to f16 "+args)
+		converted(t, 0, "-to f16 "+args, "dequantize")
 		folder := filepath.Dir(entry)
 		assertFiles(t, folder, "1", "2", filepath.Base(entry))
 		assertHolds(t, folder+"/1", in[half.Half]("a", 1), weight)
@@ -199,7 +200,8 @@ func TestShardsStayShards(t *testing.T) {
 
 	require.NoError(t, os.Mkdir("single", 0o777))
 	require.NoError(t, os.Link("model/1", "single/model.safetensors"))
-	assert.Contains(t, converted(t, 0, "-to f16 -force single out"), "out also holds another checkpoint")
+	converted(t, 0, "-to f16 -force single out")
+	assertFiles(t, "out", "model.safetensors")
 	converted(t, 0, "-to f16 single flat.safetensors")
 	assert.Equal(t, fixture.Must(os.ReadFile("out/model.safetensors")), fixture.Must(os.ReadFile("flat.safetensors")))
 }

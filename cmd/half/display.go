@@ -2,12 +2,15 @@ package main
 
 import (
 	"bufio"
+	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
 	"unicode"
+	"unicode/utf16"
 )
 
 // printable escapes what a file's names could use to drive a terminal or to forge a line.
@@ -60,10 +63,42 @@ func (p page) row(cells ...string) {
 	for i, cell := range cells {
 		cells[i] = printable(cell)
 	}
-	_, _ = fmt.Fprintln(p.columns, strings.TrimRight(strings.Join(cells, "\t"), "\t")) // buffer keeps the error
+	// A very wide cell ends the columns, or every other row would be padded to it.
+	const widest = 200
+	separator := "\t"
+	if slices.ContainsFunc(cells, func(cell string) bool { return len(cell) > widest }) {
+		separator = "  "
+	}
+	_, _ = fmt.Fprintln(p.columns, strings.TrimRight(strings.Join(cells, separator), "\t")) // buffer keeps the error
 }
 
 func (p page) print() error {
 	_ = p.columns.Flush()
 	return p.buffer.Flush()
+}
+
+// say writes errors and notices.
+func say(command string, lines ...string) {
+	for _, line := range lines {
+		fmt.Fprintf(os.Stderr, "half %s: %s\n", command, printable(line))
+	}
+}
+
+func printJSON[T listing | comparison](value T) error {
+	text, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	// JSON lets through other characters that can drive a terminal, or reorder a line.
+	out := bufio.NewWriter(os.Stdout)
+	for _, c := range string(text) + "\n" {
+		if c == '\n' || unicode.IsGraphic(c) {
+			_, _ = out.WriteRune(c) // out keeps the error
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, c) {
+			_, _ = fmt.Fprintf(out, `\u%04x`, unit)
+		}
+	}
+	return out.Flush()
 }

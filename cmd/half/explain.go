@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/formats"
 )
 
 const explainHelp = `Usage: half explain NUMBER
@@ -44,41 +45,41 @@ func explainNumber(text string) error {
 	}
 	out := newPage()
 	out.row("FORMAT", "STORED", "ERROR", "BELOW", "ABOVE", "HEX", "BITS")
-	for _, f := range formats {
-		code, err := f.encode(x.toRound(f), half.Rounding{})
+	for _, f := range formats.All {
+		code, err := f.Encode(x.toRound(f), half.Rounding{})
 		if err != nil {
-			out.row(f.name, "cannot hold it", "-", "-", "-", "-", "-")
+			out.row(f.Name, "cannot hold it", "-", "-", "-", "-", "-")
 			continue
 		}
-		stored := f.decode(code)
-		out.row(f.name, decimal(stored), x.errorIn(f, stored), f.neighbour(stored, -1), f.neighbour(stored, 1), f.hex(code), f.fields(code))
+		stored := f.Decode(code)
+		out.row(f.Name, decimal(stored), x.errorIn(f, stored), neighbour(f, stored, -1), neighbour(f, stored, 1), hex(f, code), fields(f, code))
 	}
 	return out.print()
 }
 
 func explainBits(name, text string) error {
-	f := findFormat(name)
+	f := formats.Find(name)
 	if f == nil {
 		var names []string
-		for _, f := range formats {
-			names = append(names, f.name)
+		for _, f := range formats.All {
+			names = append(names, f.Name)
 		}
 		return usageError(fmt.Sprintf("%q is not one format; choose from %s", name, strings.Join(names, ", ")))
 	}
-	digits, base := normalized(text), 16
-	if rest, isBinary := strings.CutPrefix(digits, "0b"); isBinary || len(digits) == f.width() && strings.Trim(digits, "01") == "" {
+	digits, base := formats.Normalized(text), 16
+	if rest, isBinary := strings.CutPrefix(digits, "0b"); isBinary || len(digits) == f.Width() && strings.Trim(digits, "01") == "" {
 		digits, base = rest, 2
 	} else {
 		digits = strings.TrimPrefix(digits, "0x")
 	}
-	code, err := strconv.ParseUint(digits, base, f.width())
+	code, err := strconv.ParseUint(digits, base, f.Width())
 	if err != nil || strings.Contains(text, "-") {
-		return usageError(fmt.Sprintf("%q is not a pattern of %d bits, such as %s", text, f.width(), f.hex(1<<(f.width()-2))))
+		return usageError(fmt.Sprintf("%q is not a pattern of %d bits, such as %s", text, f.Width(), hex(f, 1<<(f.Width()-2))))
 	}
-	x := f.decode(code)
+	x := f.Decode(code)
 	out := newPage()
 	out.row("FORMAT", "VALUE", "CLASS", "BELOW", "ABOVE", "HEX", "BITS")
-	out.row(f.name, decimal(x), f.class(x), f.neighbour(x, -1), f.neighbour(x, 1), f.hex(code), f.fields(code))
+	out.row(f.Name, decimal(x), class(f, x), neighbour(f, x, -1), neighbour(f, x, 1), hex(f, code), fields(f, code))
 	return out.print()
 }
 
@@ -95,17 +96,24 @@ func looksNumeric(text string) bool {
 
 func parseNumber(text string) (x number, err error) {
 	text = strings.ReplaceAll(strings.TrimSpace(text), "\u2212", "-") // a typeset minus
+	// strconv takes no sign on a NaN.
+	if unsigned := strings.ToLower(text); unsigned == "nan" || unsigned == "+nan" || unsigned == "-nan" {
+		x.nearest = math.Float64frombits(0x7ff8 << 48) // without the payload of Go's own
+		if text[0] == '-' {
+			x.nearest = math.Copysign(x.nearest, -1)
+		}
+		return x, nil
+	}
 	if !looksNumeric(text) {
+		if strings.Contains(text, ",") {
+			return x, usageError(fmt.Sprintf("%q is not a number: it has a comma; write a point for decimals, and nothing between thousands", text))
+		}
 		if strings.HasPrefix(strings.ToLower(text), "0x") {
 			return x, usageError(fmt.Sprintf("name the format of those bits, as in: half explain f16 %s", text))
 		}
 		return x, usageError(fmt.Sprintf("%q is not a number, such as -0.1 or 6.5e4", text))
 	}
 	x.nearest, _ = strconv.ParseFloat(text, 64) // out of range, it is infinite
-	if math.IsNaN(x.nearest) {
-		x.nearest = math.Float64frombits(0x7ff8 << 48) // without the payload of Go's own
-		return x, nil
-	}
 	// Four bits a digit, and float64's whole range, keep every tie exact.
 	x.exact, _, err = big.ParseFloat(strings.TrimSuffix(strings.ToLower(text), "inity"), 0, uint(4*len(text)+2100), big.ToNearestEven)
 	if err != nil {
@@ -116,8 +124,8 @@ func parseNumber(text string) (x number, err error) {
 
 // toRound returns a float64 that rounds into f as the exact value does: for a
 // narrower format, the one of its two neighbours whose last bit is odd.
-func (x number) toRound(f *format) float64 {
-	if x.exact == nil || f.width() == 64 || math.Float64bits(x.nearest)&1 == 1 {
+func (x number) toRound(f *formats.Format) float64 {
+	if x.exact == nil || f.Width() == 64 || math.Float64bits(x.nearest)&1 == 1 {
 		return x.nearest
 	}
 	if side := x.exact.Cmp(big.NewFloat(x.nearest)); side != 0 {
@@ -126,11 +134,11 @@ func (x number) toRound(f *format) float64 {
 	return x.nearest
 }
 
-func (x number) errorIn(f *format, stored float64) string {
+func (x number) errorIn(f *formats.Format, stored float64) string {
 	switch {
 	case x.exact == nil || x.exact.IsInf():
 		return "-"
-	case math.IsInf(x.nearest, 0) || f.overflows(x.toRound(f), half.ToNearestEven):
+	case math.IsInf(x.nearest, 0) || f.Overflows(x.toRound(f), half.ToNearestEven):
 		return "overflow"
 	case x.nearest == 0 && x.exact.Sign() != 0:
 		return "underflow"
@@ -150,27 +158,27 @@ func decimal(x float64) string {
 	return strconv.FormatFloat(x, 'g', -1, 64)
 }
 
-func (f *format) hex(code uint64) string { return fmt.Sprintf("0x%0*x", (f.width()+3)/4, code) }
+func hex(f *formats.Format, code uint64) string { return fmt.Sprintf("0x%0*x", (f.Width()+3)/4, code) }
 
-func (f *format) fields(code uint64) string {
-	bits := fmt.Sprintf("%0*b", f.width(), code)
-	return strings.TrimSpace(bits[:f.sign] + " " + bits[f.sign:f.sign+f.exponent] + " " + bits[f.sign+f.exponent:])
+func fields(f *formats.Format, code uint64) string {
+	bits := fmt.Sprintf("%0*b", f.Width(), code)
+	return strings.TrimSpace(bits[:f.Sign] + " " + bits[f.Sign:f.Sign+f.Exponent] + " " + bits[f.Sign+f.Exponent:])
 }
 
 // neighbour returns the next value above x if side is 1, or below it if side is -1.
-func (f *format) neighbour(x float64, side int) string {
+func neighbour(f *formats.Format, x float64, side int) string {
 	mode := half.ToPositiveInf
 	if side < 0 {
 		mode = half.ToNegativeInf
 	}
-	code, err := f.encode(math.Nextafter(x, math.Inf(side)), half.Rounding{Mode: mode})
-	if next := f.decode(code); err == nil && (next-x)*float64(side) > 0 {
+	code, err := f.Encode(math.Nextafter(x, math.Inf(side)), half.Rounding{Mode: mode})
+	if next := f.Decode(code); err == nil && (next-x)*float64(side) > 0 {
 		return decimal(next)
 	}
 	return "-"
 }
 
-func (f *format) class(x float64) string {
+func class(f *formats.Format, x float64) string {
 	switch size := math.Abs(x); {
 	case math.IsNaN(x):
 		return "not a number"
@@ -178,7 +186,7 @@ func (f *format) class(x float64) string {
 		return "infinite"
 	case size == 0:
 		return "zero"
-	case size < f.limits.SmallestNormal:
+	case size < f.Limits.SmallestNormal:
 		return "subnormal"
 	}
 	return "normal"

@@ -2,18 +2,17 @@ package main
 
 import (
 	"cmp"
-	"context"
-	"encoding/json"
 	"flag"
 	"fmt"
 	"maps"
 	"math"
-	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/half/half"
+	"github.com/half/half/checkpoint"
+	"github.com/half/half/internal/formats"
+	"github.com/half/half/internal/pieces"
 	"github.com/half/half/internal/tensorfile"
 	"github.com/half/half/safetensors"
 )
@@ -21,7 +20,8 @@ import (
 const inspectHelp = `Usage: half inspect [-json] [-stats] FILE
 
 Lists the tensors of a safetensors file, an index or a model's folder, with
-totals and metadata. Only -stats reads more than the headers.
+totals and metadata. For a quantised model it adds each weight's scheme, and the
+true count of values. Only -stats reads more than the headers.
 
 A tensor fits a type if 'half convert' would take it without -saturate.
 
@@ -34,6 +34,17 @@ type (
 		Metadata map[string]string `json:"metadata"`
 		Elements int64             `json:"elements"`
 		Bytes    int64             `json:"bytes"`
+
+		// These are set only if the model is quantised.
+		Weights []listedWeight `json:"weights,omitempty"`
+		Values  int64          `json:"values,omitempty"`
+	}
+	listedWeight struct {
+		Name    string            `json:"name"`
+		DType   safetensors.DType `json:"dtype"`
+		Shape   []int             `json:"shape"`
+		Values  int64             `json:"values"`
+		Scaling string            `json:"scaling"`
 	}
 	listed struct {
 		Name     string            `json:"name"`
@@ -60,44 +71,77 @@ func declareInspect(flags *flag.FlagSet) func([]string) error {
 		if len(args) != 1 {
 			return usageError("give one file, index or folder")
 		}
-		l, err := list(args[0], *withStats)
-		if err != nil {
+		var l listing
+		// First, since its errors know which weight a lost scale belongs to.
+		if err := l.addWeights(args[0]); err != nil {
 			return err
 		}
+		if err := l.addTensors(args[0], *withStats); err != nil {
+			return err
+		}
+		sayLeftOut("inspect", args[0])
 		if *asJSON {
-			return l.printJSON()
+			return printJSON(l)
 		}
 		return l.printTable(*withStats)
 	}
 }
 
-func list(path string, withStats bool) (listing, error) {
+func (l *listing) addWeights(path string) error {
+	m, err := checkpoint.Open(path, safetensors.Options{})
+	if err != nil {
+		return err
+	}
+	if weights := m.Weights(); slices.ContainsFunc(weights, func(w checkpoint.Weight) bool { return w.Scaling != "" }) {
+		for _, w := range weights {
+			n := safetensors.Info{Shape: w.Shape}.Len()
+			l.Weights, l.Values = append(l.Weights, listedWeight{w.Name, w.DType, w.Shape, n, w.Scaling}), l.Values+n
+		}
+	}
+	return m.Close()
+}
+
+// sayLeftOut names the files beside an index that it does not list.
+func sayLeftOut(command, path string) {
+	if entry, err := tensorfile.Locate(path); err == nil && tensorfile.IsIndex(entry) {
+		if index, err := tensorfile.ReadIndex(entry); err == nil {
+			say(command, tensorfile.LeftOut(entry, index.Shards())...)
+		}
+	}
+}
+
+func (l *listing) addTensors(path string, withStats bool) error {
 	file, err := safetensors.Open(path, safetensors.Options{})
 	if err != nil {
-		return listing{}, err
+		return err
 	}
 	defer func() { _ = file.Close() }()
-	l, s := listing{Tensors: []listed{}, Metadata: file.Metadata()}, newStreamer()
+	var reader pieces.Reader
+	l.Tensors, l.Metadata = []listed{}, file.Metadata()
 	for _, info := range file.Infos() {
 		r, err := file.Reader(info.Name)
 		if err != nil {
-			return l, err
+			return err
 		}
 		t := listed{info.Name, info.DType, info.Shape, info.Len(), r.Size(), file.Shard(info.Name), nil}
 		if facts := tensorfile.FactsOf(info.DType); withStats && (facts.IsFloat() || facts.Class == tensorfile.Integer) {
-			if t.Stats, err = measure(s, file, info); err != nil {
-				return l, err
+			if t.Stats, err = measure(&reader, &pieces.Stored{Info: info, File: file}); err != nil {
+				return err
 			}
 		}
 		l.Tensors, l.Elements, l.Bytes = append(l.Tensors, t), l.Elements+t.Elements, l.Bytes+t.Bytes
 	}
-	return l, nil
+	return nil
 }
 
-func measure(s *streamer, file *safetensors.File, info safetensors.Info) (*stats, error) {
+func measure(r *pieces.Reader, t *pieces.Stored) (*stats, error) {
 	result, low, high := &stats{Fits: []string{}}, math.Inf(1), math.Inf(-1)
-	err := s.each(context.Background(), file, info, func(piece safetensors.Tensor) error {
-		for _, x := range s.asDoubles(piece) {
+	for at, n := range pieces.Of(0, t.Len()) {
+		piece, err := r.Read(t, at, n)
+		if err != nil {
+			return nil, err
+		}
+		for _, x := range r.Doubles(piece) {
 			switch {
 			case x >= low && x <= high:
 			case math.IsNaN(x):
@@ -108,32 +152,20 @@ func measure(s *streamer, file *safetensors.File, info safetensors.Info) (*stats
 				low, high = min(low, x), max(high, x)
 			}
 		}
-		return nil
-	})
+	}
 	largest := 0.0
 	if low <= high {
 		result.Min, result.Max, largest = &low, &high, max(-low, high)
 	}
 	for _, name := range []string{"f16", "f8_e5m2", "f8_e4m3"} {
-		if f := findFormat(name); !f.overflows(largest, half.ToNearestEven) && (result.Infs == 0 || f.hasInf()) {
+		if f := formats.Find(name); !f.Overflows(largest, half.ToNearestEven) && (result.Infs == 0 || f.HasInf()) {
 			result.Fits = append(result.Fits, name)
 		}
 	}
-	return result, err
+	return result, nil
 }
 
-func (l listing) printJSON() error {
-	text, err := json.MarshalIndent(l, "", "  ")
-	if err != nil {
-		return err
-	}
-	// These are control characters too, though JSON lets them through.
-	text = regexp.MustCompile(`[\x7f-\x9f]`).ReplaceAllFunc(text, func(c []byte) []byte { return fmt.Appendf(nil, `\u%04x`, c[len(c)-1]) })
-	_, err = os.Stdout.Write(append(text, '\n'))
-	return err
-}
-
-func (l listing) printTable(withStats bool) error {
+func (l *listing) printTable(withStats bool) error {
 	out, heading := newPage(), []string{"NAME", "DTYPE", "SHAPE", "SIZE"}
 	if withStats {
 		heading = append(heading, "MIN", "MAX", "NANS", "INFS", "FITS")
@@ -149,6 +181,16 @@ func (l listing) printTable(withStats bool) error {
 		bytesByDType[t.DType] += t.Bytes
 	}
 	out.row()
+	if l.Weights != nil {
+		out.row("WEIGHT", "DTYPE", "SHAPE", "SCALING")
+		for _, w := range l.Weights {
+			if w.Scaling != "" {
+				out.row(w.Name, string(w.DType), fmt.Sprint(w.Shape), w.Scaling)
+			}
+		}
+		out.row()
+		out.row(fmt.Sprintf("without scales: %s, %s", counted(len(l.Weights), "weight"), counted(l.Values, "value")))
+	}
 	for _, key := range slices.Sorted(maps.Keys(l.Metadata)) {
 		out.row(fmt.Sprintf("metadata %s: %.200s", key, l.Metadata[key]))
 	}

@@ -3,17 +3,21 @@ package main
 import (
 	"math"
 	"os"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half/internal/fixture"
+	"github.com/half/half/internal/pieces"
+	st "github.com/half/half/safetensors"
 )
 
 func TestInspect(t *testing.T) {
-	long := make([]float32, pieceLen+1)
-	long[0], long[pieceLen] = -500, float32(math.NaN())
+	long := make([]float32, pieces.Len+1)
+	long[0], long[pieces.Len] = -500, float32(math.NaN())
 	saved(t, tensor("long", long...), tensor("mask", 1, math.Inf(-1)), tensor[int32]("ids", 7, 1e5),
 		tensor("\x1b[2J\n\t\u009b", true), coded("q", "Q3", 1, 2), tensor[float32]("none"))
 
@@ -39,6 +43,16 @@ func TestInspectAsJSON(t *testing.T) {
 	assert.JSONEq(t, `{"elements": 3, "bytes": 24, "metadata": {"format": "pt"}, "tensors": [
 		{"name": "a\u009b", "dtype": "F64", "shape": [3], "elements": 3, "bytes": 24, "shard": "in",
 		 "stats": {"min": -1, "max": 2, "nans": 1, "infs": 0, "fits": ["f16", "f8_e5m2", "f8_e4m3"]}}]}`, text)
+}
+
+func TestOddNamesStayHarmless(t *testing.T) {
+	tensors := []st.Tensor{tensor(strings.Repeat("x", 10_000), true), tensor("\u202e\U000e0001", true)}
+	for i := range 100 {
+		tensors = append(tensors, tensor(strconv.Itoa(i), true))
+	}
+	saved(t, tensors...)
+	assert.Less(t, len(invoke(t, 0, "inspect", "in")), 20_000)
+	assert.Contains(t, invoke(t, 0, "inspect", "-json", "in"), `"\u202e\udb40\udc01"`)
 }
 
 func TestBadInput(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -39,8 +40,9 @@ func commandFor(args ...string) *exec.Cmd {
 }
 
 // finish runs c and checks its exit status. It returns standard output after a
-// success and standard error otherwise, having checked that the other is empty.
-func finish(t *testing.T, status int, c *exec.Cmd) string {
+// success and standard error otherwise, having checked that the other has
+// nothing but a line for each of the notices.
+func finish(t *testing.T, status int, c *exec.Cmd, notices ...string) string {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
 	c.Stdout, c.Stderr = &stdout, &stderr
@@ -48,10 +50,13 @@ func finish(t *testing.T, status int, c *exec.Cmd) string {
 		t.Skip("set HALF_EXEC to the emulator")
 	}
 	require.Equal(t, status, c.ProcessState.ExitCode(), "%v: %s", c.Args, &stderr)
-	if status != 0 {
+	if status != 0 && (status != 1 || !slices.Contains(c.Args, "diff")) {
 		stdout, stderr = stderr, stdout
 	}
-	require.Empty(t, stderr.String())
+	require.Len(t, squeezed(stderr.String()), len(notices), stderr.String())
+	for _, notice := range notices {
+		require.Contains(t, stderr.String(), notice)
+	}
 	return stdout.String()
 }
 
@@ -104,6 +109,13 @@ func TestUsageErrors(t *testing.T) {
 		"convert -to f16 -keep [ a b":  "syntax error in pattern",
 		"inspect -nope a":              "not defined: -nope",
 		"inspect a b":                  "one file",
+		"quantize a b":                 "-to is required",
+		"quantize -to int4 a b":        "choose fp8, fp8-block",
+		"dequantize -to f8_e4m3 a b":   "choose bf16, f16 or f32",
+		"diff a":                       "two paths",
+		"diff -tolerance -1 a b":       "0 or more",
+		"diff absent absent":           "absent",
+		"explain -1,5":                 "it has a comma",
 		"explain":                      "give a number",
 		"explain 0,1":                  "not a number",
 		"explain 0x3c00":               "half explain f16 0x3c00",
@@ -123,7 +135,12 @@ func TestSpellings(t *testing.T) {
 		for name := range strings.FieldsSeq(spellings) {
 			var o options
 			require.NoError(t, o.setTarget(name))
-			assert.Equal(t, dtype, o.to.dtype)
+			assert.Equal(t, dtype, o.to.DType)
 		}
 	}
+}
+
+func TestExplainTakesANegativeNaN(t *testing.T) {
+	assert.Contains(t, invoke(t, 0, "explain", "-nan"), "0xfe00")
+	assert.Contains(t, invoke(t, 0, "explain", "NaN"), "0x7e00")
 }

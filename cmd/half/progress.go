@@ -7,24 +7,22 @@ import (
 )
 
 // progress keeps one line up to date, if standard error is a terminal.
-type progress struct {
-	done, total int64
-	onTerminal  bool
-	shown       time.Time
-}
+type progress struct{ shown time.Time }
 
-func newProgress(total int64) *progress {
-	stat, err := os.Stderr.Stat()
-	return &progress{total: total, onTerminal: err == nil && stat.Mode()&os.ModeCharDevice != 0}
+// callback is nil if there is nowhere to show it.
+func (p *progress) callback() func(done, total int64) {
+	if stat, err := os.Stderr.Stat(); err != nil || stat.Mode()&os.ModeCharDevice == 0 {
+		return nil
+	}
+	return p.show
 }
 
 const progressWidth = 32
 
-func (p *progress) add(bytes int) {
-	p.done += int64(bytes)
-	if p.onTerminal && time.Since(p.shown) > 100*time.Millisecond {
+func (p *progress) show(done, total int64) {
+	if time.Since(p.shown) > 100*time.Millisecond {
 		p.shown = time.Now()
-		fmt.Fprintf(os.Stderr, "\r%-*s", progressWidth, fmt.Sprintf("%3d%%  %s of %s", 100*p.done/max(p.total, 1), byteSize(p.done), byteSize(p.total)))
+		fmt.Fprintf(os.Stderr, "\r%-*s", progressWidth, fmt.Sprintf("%3d%%  %s of %s", 100*done/max(total, 1), byteSize(done), byteSize(total)))
 	}
 }
 

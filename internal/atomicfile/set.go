@@ -90,3 +90,6 @@ func (s *Set) Discard() {
 		_ = os.Remove(path)
 	}
 }
+
+// HasMade reports whether the Set made the folder of this name in Dir.
+func (s *Set) HasMade(name string) bool { return slices.Contains(s.created, ospath.Join(s.Dir, name)) }

@@ -60,6 +60,12 @@ func BlockScales(f *Format, codes []byte, blockLen int, tensorScale float32) Sca
 	return Scales{&f.decoder(true).values, codes, groupLen / blockLen, tensorScale}
 }
 
+// TableScales is BlockScales for scales whose codes stand for the given values.
+// None may be infinite, and a NaN must be 7FC00000.
+func TableScales(values *[256]float32, codes []byte, blockLen int) Scales {
+	return Scales{values, codes, groupLen / blockLen, 1}
+}
+
 // codesFrom returns the codes from element i's on.
 func (s *Scales) codesFrom(i int) []byte { return s.codes[uint(i)/(groupLen/2)*uint(s.perGroup)/2:] }
 

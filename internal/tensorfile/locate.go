@@ -89,3 +89,20 @@ func isStale(folder, name string) bool {
 	shards := index.Shards()
 	return err == nil && len(shards) > 0 && !slices.ContainsFunc(shards, func(shard string) bool { return ospath.Exists(ospath.Join(folder, shard)) })
 }
+
+// LeftOut says which safetensors files lie beside a checkpoint's entry, and are none of its files.
+func LeftOut(entry string, files []string) (notices []string) {
+	dir := ospath.Dir(entry)
+	c, _ := Survey(dir) // the checkpoint is enough, where its folder cannot be listed
+	for _, name := range c.Files {
+		if _, isPart := slices.BinarySearch(files, name); isPart {
+			continue
+		}
+		notice := ospath.Join(dir, name) + " is left out, since it is no part of " + filepath.Base(entry)
+		if name == UsualFile {
+			notice += "; transformers would load it instead"
+		}
+		notices = append(notices, notice)
+	}
+	return notices
+}

@@ -1,0 +1,20 @@
+// Package checkpoint works on models: safetensors files whose FP8 and FP4 weights
+// have scales beside them, and the folders that hold them with a config.json.
+//
+// [Open] pairs each weight with its scales. It knows the layouts of DeepSeek,
+// Qwen, compressed-tensors, ModelOpt, gpt-oss, ComfyUI and MLX, layer by layer.
+// [Model.Float32s] applies the scales, and [Model.Operator] multiplies straight
+// by the stored codes. A weight is never returned with a scale missing or
+// guessed: integer-quantised layers, and others whose values take more than
+// scales, are listed, but asking for their values gives [errors.ErrUnsupported].
+//
+// [Convert], [Quantize] and [Dequantize] write a new model, and [Compare] measures
+// how two differ. They stream, on up to eight goroutines, in memory that does not
+// grow with the size of a tensor.
+//
+// # Replacing a model
+//
+// A model is replaced whole or not at all, and is on the disk before the call
+// returns. If the program is killed among the last renames, the folder does not
+// open, and the error says how to get the old model back.
+package checkpoint

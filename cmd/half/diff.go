@@ -1,0 +1,136 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"slices"
+
+	"github.com/half/half/checkpoint"
+	"github.com/half/half/safetensors"
+)
+
+const diffHelp = `Usage: half diff [-json] [-tolerance T] A B
+
+Compares two checkpoints by value, whatever their dtypes, scales and shards. It
+prints the largest and the RMS error of each weight, and what only one has. NaN
+equals only NaN.
+
+The exit status is 0 if they are equal, 1 if they differ, and 2 for trouble.
+
+  half diff model/ model-nvfp4/
+
+`
+
+// The JSON names are a promise to scripts.
+type (
+	comparison struct {
+		Equal   bool       `json:"equal"`
+		Weights []compared `json:"weights"`
+		OnlyInA []string   `json:"only_in_a"`
+		OnlyInB []string   `json:"only_in_b"`
+	}
+	compared struct {
+		Name     string   `json:"name"`
+		Equal    bool     `json:"equal"`
+		ShapeA   []int    `json:"shape_a"`
+		ShapeB   []int    `json:"shape_b"`
+		MaxError *float64 `json:"max_error"` // nil if the shapes differ
+		RMSError *float64 `json:"rms_error"`
+		Unequal  int64    `json:"unequal"`
+	}
+)
+
+// errDifferent is an outcome, and has no message.
+var errDifferent = errors.New("the checkpoints differ")
+
+func declareDiff(flags *flag.FlagSet) func([]string) error {
+	asJSON := flags.Bool("json", false, "print JSON")
+	tolerance := flags.Float64("tolerance", 0, "the largest absolute `difference` that counts as equal")
+	return func(args []string) error {
+		switch {
+		case len(args) != 2:
+			return usageError("give two paths, A and B")
+		case !(*tolerance >= 0):
+			return usageError("-tolerance must be 0 or more")
+		}
+		differences, err := compare(args)
+		if err != nil {
+			return err
+		}
+		c := summarize(differences, *tolerance)
+		if *asJSON {
+			err = printJSON(c)
+		} else {
+			err = c.printTable(args[0], args[1])
+		}
+		if err == nil && !c.Equal {
+			return errDifferent
+		}
+		return err
+	}
+}
+
+func compare(paths []string) ([]checkpoint.Difference, error) {
+	var models []*checkpoint.Model
+	for _, path := range paths {
+		m, err := checkpoint.Open(path, safetensors.Options{})
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = m.Close() }() // it was only read
+		models = append(models, m)
+		sayLeftOut("diff", path)
+	}
+	shown := new(progress)
+	defer shown.clear()
+	return checkpoint.Compare(context.Background(), models[0], models[1], shown.callback())
+}
+
+func summarize(differences []checkpoint.Difference, tolerance float64) comparison {
+	c := comparison{true, []compared{}, []string{}, []string{}}
+	for _, d := range differences {
+		w := compared{Name: d.Name, Equal: d.Within(tolerance), ShapeA: d.ShapeA, ShapeB: d.ShapeB, Unequal: d.Unequal}
+		switch c.Equal = c.Equal && w.Equal; {
+		case d.ShapeB == nil:
+			c.OnlyInA = append(c.OnlyInA, d.Name)
+		case d.ShapeA == nil:
+			c.OnlyInB = append(c.OnlyInB, d.Name)
+		case slices.Equal(d.ShapeA, d.ShapeB):
+			w.MaxError, w.RMSError = &d.MaxAbsError, &d.RMSError
+			fallthrough
+		default:
+			c.Weights = append(c.Weights, w)
+		}
+	}
+	return c
+}
+
+func (c comparison) printTable(a, b string) error {
+	out, different := newPage(), 0
+	out.row("WEIGHT", "MAX ERROR", "RMS ERROR", "")
+	for _, w := range c.Weights {
+		largest, rms, verdict := "-", "-", fmt.Sprintf("the shapes are %v and %v", w.ShapeA, w.ShapeB)
+		if w.MaxError != nil {
+			largest, rms, verdict = fmt.Sprintf("%.3g", *w.MaxError), fmt.Sprintf("%.3g", *w.RMSError), "differs"
+		}
+		if w.Unequal > 0 {
+			verdict += fmt.Sprintf(", by no finite amount in %s", counted(w.Unequal, "place"))
+		}
+		if w.Equal {
+			verdict = ""
+		} else {
+			different++
+		}
+		out.row(w.Name, largest, rms, verdict)
+	}
+	for _, name := range c.OnlyInA {
+		out.row(fmt.Sprintf("only in %s: %s", a, name))
+	}
+	for _, name := range c.OnlyInB {
+		out.row(fmt.Sprintf("only in %s: %s", b, name))
+	}
+	out.row(fmt.Sprintf("%s compared: %d different; %d in only one", counted(len(c.Weights), "weight"), different, len(c.OnlyInA)+len(c.OnlyInB)))
+	return out.print()
+}

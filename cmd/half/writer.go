@@ -1,0 +1,99 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/signal"
+	"path"
+	"slices"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/half/half/checkpoint"
+)
+
+const pathsHelp = `IN is a safetensors file, an index or a model's folder. A folder comes out as a
+folder, with its config and other files, and shards stay shards. A run that
+stops leaves OUT as it was.
+`
+
+// A writer is what the commands that write a model share.
+type writer struct {
+	checkpoint.Options
+	command string
+
+	done         string // what became of the tensors that changed
+	left         string // a format for the name and the reason of a checkpoint.Left
+	overflowHint string
+}
+
+func declareWriter(flags *flag.FlagSet, command string) *writer {
+	w := &writer{command: command}
+	flags.Func("keep", "copy the tensors whose whole name matches this `pattern`, with * ? and [ ]; may be repeated", func(pattern string) error {
+		w.Keep = append(w.Keep, pattern)
+		_, err := path.Match(pattern, "")
+		return err
+	})
+	flags.BoolVar(&w.Measure, "report", false, "print the error in each tensor that changes")
+	flags.BoolVar(&w.Force, "force", false, "replace an existing OUT")
+	return w
+}
+
+func (w *writer) run(args []string, write func(ctx context.Context, in, out string) (*checkpoint.Report, error)) error {
+	if len(args) != 2 || slices.Contains(args, "") {
+		return usageError("give two paths, IN and OUT")
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
+	defer stop()
+	start, shown := time.Now(), new(progress)
+	w.Progress = shown.callback()
+	report, err := write(ctx, args[0], args[1])
+	switch shown.clear(); {
+	case errors.Is(err, context.Canceled):
+		return errors.New("interrupted")
+	case errors.Is(err, fs.ErrInvalid):
+		return usageError(err.Error())
+	case errors.Is(err, fs.ErrExist):
+		return fmt.Errorf("%w; use -force to write there", err)
+	case errors.Is(err, strconv.ErrRange):
+		return fmt.Errorf("%w; %s", err, w.overflowHint)
+	case err != nil:
+		return err
+	}
+	say(w.command, report.Notices...)
+	return w.print(report, time.Since(start))
+}
+
+func (w *writer) print(r *checkpoint.Report, elapsed time.Duration) error {
+	out := newPage()
+	if w.Measure {
+		out.row("TENSOR", "FROM", "MAX ERROR", "RMS ERROR", "CLAMPED", "BECAME ZERO", "NANS")
+	}
+	for _, t := range r.Changed {
+		if w.Measure {
+			out.row(t.Name, string(t.From), fmt.Sprintf("%.3g", t.MaxAbsError), fmt.Sprintf("%.3g", t.RMSError),
+				fmt.Sprint(t.Clamped), fmt.Sprint(t.Underflowed), fmt.Sprint(t.NaNs))
+		} else if t.Clamped > 0 {
+			out.row(fmt.Sprintf("clamped %s in %s", counted(t.Clamped, "value"), t.Name))
+		}
+	}
+	for _, left := range r.Left {
+		out.row(fmt.Sprintf(w.left, left.Name, left.Reason))
+	}
+	out.row(fmt.Sprintf("%s %s, %d copied: %s to %s in %.2f s, %s/s", counted(len(r.Changed), "tensor"), w.done, r.Copied,
+		byteSize(r.Read), byteSize(r.Written), elapsed.Seconds(), byteSize(int64(float64(r.Read)/max(elapsed.Seconds(), 1e-6)))))
+	return out.print()
+}
+
+func stopSignals() []os.Signal {
+	const hangUp = syscall.Signal(1) // SIGHUP, which js/wasm does not name
+	if signal.Ignored(hangUp) {      // under nohup
+		return []os.Signal{os.Interrupt, syscall.SIGTERM}
+	}
+	return []os.Signal{os.Interrupt, syscall.SIGTERM, hangUp}
+}
