@@ -10,7 +10,7 @@ import (
 
 // scaleWord marks the last part of the name of a scale, or of something that
 // goes with scales: a zero point, bitsandbytes' tables, MLX's biases.
-var scaleWord = regexp.MustCompile(`(?i)_?(scale|zero|absmax|amax|quant_map|quant_state|biases|scb$)`)
+var scaleWord = regexp.MustCompile(`(?i)_?(scale|zero|absmax|amax|quant_map|quant_state|biases|g_idx|scb$)`)
 
 // attachments pairs packed codes with whatever has meaning only beside them, in
 // any convention, known or not. Casting either would part the numbers from their meaning.

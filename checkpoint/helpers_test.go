@@ -26,7 +26,7 @@ var native = st.Options{Policy: st.KeepNative}
 // raw is a tensor whose bytes repeat a pattern.
 func raw(name string, dtype st.DType, shape []int, pattern ...byte) st.Tensor {
 	t := st.Tensor{Info: st.Info{Name: name, DType: dtype, Shape: shape}}
-	t.Data = slices.Repeat(pattern, int(t.Size()))[:t.Size()]
+	t.Data = slices.Repeat(pattern, int(t.Size())/len(pattern)+1)[:t.Size()]
 	return t
 }
 

@@ -205,6 +205,7 @@ func TestCommonNamesAreNotAlwaysScales(t *testing.T) {
 	tensors := []st.Tensor{
 		raw("a.weight", st.F8E4M3, dims(4, 4), 0x38), floats[float32]("a.scale", dims(3), 2), floats[float32]("b.weight", dims(4, 4), 1), floats[float32]("b.scale", nil, 2),
 		floats[float32]("c.input_scale", nil, 2), raw("d.n_blocks", st.U8, dims(1), 2),
+		raw("gate.table", st.I32, dims(8, 2), 1), floats[float32]("gate.weight", dims(2, 2), 1),
 	}
 	m := open(t, model(t, "", tensors...), native)
 	assert.Len(t, m.Weights(), len(tensors))

@@ -102,7 +102,7 @@ func (p *pairing) pairCodes(w *weight) {
 	isFloat := codes.facts().Class == tensorfile.Microfloat
 	_, isBlocks := gptOssBlocks(codes)
 	isBlocks = isBlocks && (scale != nil || len(codes.Shape) > 2 && codes.Shape[len(codes.Shape)-1] == 16)
-	if !p.isScaled[codes] && scale == nil && !isBlocks && !strings.HasSuffix(codes.Name, "weight_packed") {
+	if scale == nil && !isBlocks && !strings.HasSuffix(codes.Name, "weight_packed") && (!p.isScaled[codes] || p.isTable(codes)) {
 		return
 	}
 	w.Name = plainName(codes)
@@ -154,6 +154,14 @@ func (p *pairing) pairCodes(w *weight) {
 		w.Scaling = "cannot be read"
 		p.guessShape(w, scale)
 	}
+}
+
+// isTable is true of integers that are only a module's largest tensor, such as a
+// router's table of tokens beside its weight.
+func (p *pairing) isTable(t *tensor) bool {
+	module, _ := splitName(t.Name)
+	wide := find(p.sorted, module+"weight")
+	return t.facts().Class == tensorfile.Integer && wide != nil && !isCodes(wide.Info) && !p.isScaled[wide]
 }
 
 func unknownConvention(codes, companion *tensor) error {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -20,8 +21,9 @@ import (
 // sparse saves one F64 tensor of zeros that takes no room on disk.
 func sparse(t *testing.T, size int64) {
 	t.Chdir(t.TempDir())
-	invoke(t, 0, "-h") // skips the test if the program cannot run here
-	header := fmt.Sprintf(`{"w":{"dtype":"F64","shape":[%d,1024],"data_offsets":[0,%d]}}`, size/8/1024, size)
+	invoke(t, 0, "-h")       // skips the test if the program cannot run here
+	rows := max(1, size>>30) // as few rows as a 32-bit host can index
+	header := fmt.Sprintf(`{"w.weight":{"dtype":"F64","shape":[%d,%d],"data_offsets":[0,%d]}}`, rows, size/8/rows, size)
 	start := append(binary.LittleEndian.AppendUint64(nil, uint64(len(header))), header...)
 	require.NoError(t, os.WriteFile("in", start, 0o666))
 	require.NoError(t, os.Truncate("in", int64(len(start))+size))
@@ -32,9 +34,11 @@ func TestConvertStreams(t *testing.T) {
 		t.Skip("an emulator's memory would count too")
 	}
 	sparse(t, 256<<20)
-	c := commandFor("convert", "-to", "f8_e5m2", "in", "out")
-	finish(t, 0, c)
-	assert.Less(t, int(c.ProcessState.SysUsage().(*syscall.Rusage).Maxrss), 100<<10, "KiB")
+	for _, args := range []string{"convert -to f8_e5m2 in out", "quantize -to nvfp4 in fp4", "quantize -to fp8 in fp8", "dequantize -to f32 fp8 plain", "diff plain fp4"} {
+		c := commandFor(strings.Fields(args)...)
+		require.NoError(t, c.Run(), args)
+		assert.Less(t, int(c.ProcessState.SysUsage().(*syscall.Rusage).Maxrss), 100<<10, "KiB: %s", args)
+	}
 }
 
 func TestAFailedWriteLeavesNothing(t *testing.T) {
