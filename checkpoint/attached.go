@@ -67,11 +67,17 @@ func (a *attachments) ownersOf(t *tensor) []*tensor {
 	}
 	// Named under its codes. bitsandbytes may keep those in any dtype.
 	for _, above := range []string{name, parentOf(name)} {
-		if owner := find(a.sorted, withoutDot(above)); owner != nil && above != "" && (isCodes(owner.Info) || a.hasQuantState(above)) {
+		if above == "" {
+			break
+		}
+		if owner := find(a.sorted, withoutDot(above)); owner != nil && (isCodes(owner.Info) || a.hasQuantState(above)) {
 			return []*tensor{owner}
 		}
 	}
 	here, up := a.modules[name], a.modules[parentOf(name)]
+	if here == nil && up == nil {
+		return nil
+	}
 	if word := scaleWord.FindStringIndex(leaf); word != nil {
 		stem := name + leaf[:word[0]]
 		for _, codes := range []string{stem, stem + "_blocks", stem + "_packed"} {

@@ -62,13 +62,13 @@ func (c *cost) rmsError() float64 {
 }
 
 // piece returns the bytes of n values of a weight.
-func (c cast) piece(k *worker, w *weight, at int64, n int, total *cost) ([]byte, error) {
+func (c cast) piece(k *worker, w *weight, at int64, n int) ([]byte, error) {
 	if w.DType == safetensors.F64 {
 		piece, err := k.plain.Read(&w.stored.Stored, at, n)
 		if err != nil {
 			return nil, err
 		}
-		return castValues(c, &k.caster, k.plain.Doubles(piece), at, true, total)
+		return castValues(c, &k.caster, k.plain.Doubles(piece), at, true, &k.cost)
 	}
 	values, err := k.inPlainOrder(w, at, n)
 	if err != nil {
@@ -76,7 +76,7 @@ func (c cast) piece(k *worker, w *weight, at int64, n int, total *cost) ([]byte,
 	}
 	// Nearly always two vector passes show that all is in range.
 	suspect := float64(half.MaxAbs(values)) > c.to.Limits.Max || (c.rounding.Saturate || !c.to.HasInf()) && !areFinite(values)
-	return castValues(c, &k.caster, values, at, suspect, total)
+	return castValues(c, &k.caster, values, at, suspect, &k.cost)
 }
 
 func castValues[S float32 | float64](c cast, b *caster, values []S, at int64, suspect bool, total *cost) ([]byte, error) {
@@ -130,5 +130,5 @@ func mayVanish(w *weight, to *formats.Format) bool {
 	if w.layout != nil {
 		return to.DType == safetensors.F16
 	}
-	return formats.Find(string(w.DType)).Limits.SmallestNonzero < to.Limits.SmallestNonzero
+	return formats.Of(w.DType).Limits.SmallestNonzero < to.Limits.SmallestNonzero
 }

@@ -77,21 +77,21 @@ func Compare(ctx context.Context, a, b *Model, progress func(done, total int64))
 			}
 		}
 		c.total += x.bytesIn(total)
-		jobs = append(jobs, &job{tasks: tasksOf(x, total, pieces.Len, func(k *worker, start, end int64) error {
+		jobs = append(jobs, &job{weight: x, total: total, cost: &costs[i], work: func(_ *job, k *worker, start, end int64) error {
 			for at, n := range pieces.Of(start, end) {
 				more, unequal, err := k.compare(x, y, at, n)
 				if err := cmp.Or(err, k.advance(x, n)); err != nil {
 					return err
 				}
+				k.cost.add(more)
 				k.mutex.Lock()
-				costs[i].add(more)
 				d.Unequal += unequal
 				k.mutex.Unlock()
 			}
 			return nil
-		})})
+		}})
 	}
-	if err := c.run(tasksIn(jobs)); err != nil {
+	if err := c.run(jobs); err != nil {
 		return nil, err
 	}
 	for i := range all {

@@ -27,11 +27,11 @@ func formatFor(to safetensors.DType, others ...safetensors.DType) *formats.Forma
 	if torchNames[to] == "" && !slices.Contains(others, to) {
 		panic(fmt.Sprintf("checkpoint: cannot write %q", to))
 	}
-	return formats.Find(string(to))
+	return formats.Of(to)
 }
 
 func (r *rewrite) planConvert(to *formats.Format, rounding half.Rounding) error {
-	var all []*weight
+	all := make([]*weight, 0, len(r.tensors))
 	for _, s := range r.shards {
 		for _, t := range s.tensors {
 			all = append(all, asStored(t))
@@ -41,6 +41,8 @@ func (r *rewrite) planConvert(to *formats.Format, rounding half.Rounding) error 
 		return err
 	}
 	var narrowed []string
+	r.jobs = make([]*job, 0, len(all))
+	isMostly16 := isMostlyNarrow(all)
 	for _, w := range all {
 		// One that another shard's namesake hides goes the same way.
 		isBound := r.attachments.isBound(w.stored) || !w.stored.isOwn && r.attachments.isBound(find(r.tensors, w.Name))
@@ -51,12 +53,12 @@ func (r *rewrite) planConvert(to *formats.Format, rounding half.Rounding) error 
 			r.addCopy(w)
 			continue
 		}
-		if r.addCast(w, to, rounding); w.DType == safetensors.F32 {
+		if r.addCast(w, to, rounding); isMostly16 && w.DType == safetensors.F32 {
 			narrowed = append(narrowed, w.Name)
 		}
 	}
 	slices.SortFunc(r.Left, func(a, b Left) int { return strings.Compare(a.Name, b.Name) })
-	if len(narrowed) > 0 && isMostlyNarrow(all) {
+	if len(narrowed) > 0 {
 		r.notice("these F32 tensors of a mostly 16-bit model were narrowed, and may need their precision: " + strings.Join(narrowed, ", "))
 	}
 	if len(r.Left) > 0 {

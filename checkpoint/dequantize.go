@@ -39,6 +39,7 @@ func (r *rewrite) startPlain() error {
 	if r.writesConfig && r.config.err != nil {
 		return r.config.err
 	}
+	r.pair()
 	for _, w := range r.weights {
 		if err := w.check(); err != nil {
 			return inTensor(w.Name, err)

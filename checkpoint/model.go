@@ -44,14 +44,24 @@ func Open(path string, o safetensors.Options) (*Model, error) {
 	if o.Policy > safetensors.KeepNative {
 		panic(fmt.Sprint("checkpoint: invalid Policy ", o.Policy))
 	}
+	m, err := openUnpaired(path)
+	if err == nil {
+		m.options = o
+		m.pair()
+	}
+	return m, err
+}
+
+func openUnpaired(path string) (*Model, error) {
 	src, err := openSource(path)
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{source: src, options: o, config: readConfig(src), mappings: map[*shard][]byte{}}
-	m.attachments = findAttachments(src.tensors)
+	return &Model{source: src, config: readConfig(src), attachments: findAttachments(src.tensors), mappings: map[*shard][]byte{}}, nil
+}
+
+func (m *Model) pair() {
 	m.weights, m.unapplied = pairWeights(m.attachments, m.config)
-	return m, nil
 }
 
 // Weights lists the weights by name, without scales and markers. A plain tensor is one too.

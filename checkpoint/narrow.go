@@ -39,7 +39,8 @@ func (r *rewrite) addBlocks(w *weight, to Scheme, largest *float32) {
 		scales.DType, j.outputs = string(safetensors.F8E4M3), append(j.outputs, newOutput(w.Name+"_global_scale", safetensors.F32, 1))
 		r.findLargest(w, largest)
 	}
-	r.addJob(j, pieces.Len, func(k *worker, start, end int64, c *cost) error {
+	r.jobs = append(r.jobs, j)
+	j.work = func(j *job, k *worker, start, end int64) error {
 		if to == NVFP4 && start == 0 {
 			divisor := binary.LittleEndian.AppendUint32(nil, math.Float32bits(1/mx.TensorScale(*largest)))
 			if err := k.sinks[1].write(j.outputs[2], 0, divisor); err != nil {
@@ -55,7 +56,7 @@ func (r *rewrite) addBlocks(w *weight, to Scheme, largest *float32) {
 			b := blocksOf(scheme, out[:n/perByte], out[n/perByte:], 1)
 			if mx.Quantize(b, values, mx.Options{Rule: mx.LeastError, MaxAbs: *largest}); r.Measure {
 				mx.Dequantize(k.back.Take(n), b)
-				measure(c, k.back.Take(n), values)
+				measure(&k.cost, k.back.Take(n), values)
 			}
 			err = cmp.Or(k.sinks[0].write(codes, at/int64(perByte), b.Elements.Data), k.sinks[1].write(scales, at/int64(blockLen), b.Scales.Data), k.advance(w, n))
 			if err != nil {
@@ -63,12 +64,12 @@ func (r *rewrite) addBlocks(w *weight, to Scheme, largest *float32) {
 			}
 		}
 		return nil
-	})
+	}
 }
 
 // findLargest raises largest to a weight's magnitudes, before anything is written.
 func (r *rewrite) findLargest(w *weight, largest *float32) {
-	r.prepare = append(r.prepare, &job{weight: w, total: w.len(), tasks: tasksOf(w, w.len(), pieces.Len, func(k *worker, start, end int64) error {
+	r.prepare = append(r.prepare, &job{weight: w, total: w.len(), work: func(_ *job, k *worker, start, end int64) error {
 		var most float32
 		for at, n := range pieces.Of(start, end) {
 			values, err := k.finite(w, at, n)
@@ -81,7 +82,7 @@ func (r *rewrite) findLargest(w *weight, largest *float32) {
 		defer k.mutex.Unlock()
 		*largest = max(*largest, most)
 		return nil
-	})})
+	}})
 }
 
 // A tiling quantises a matrix to FP8, with a scale for each of the tiles that divide it.
@@ -102,22 +103,23 @@ func (r *rewrite) addTiles(w *weight, to Scheme, dtype safetensors.DType) {
 		dtype = w.DType
 	}
 	outputs := []*output{newOutput(w.Name, safetensors.F8E4M3, rows, cols), newOutput(name, dtype, rows/unit.rows, cols/unit.cols)}
-	t := tiling{&job{weight: w, outputs: outputs, total: w.len(), cost: new(cost)}, unit, cols, formats.Find(string(dtype)), r.Measure}
+	t := tiling{&job{weight: w, outputs: outputs, total: w.len(), cost: new(cost)}, unit, cols, formats.Of(dtype), r.Measure}
 	// A group is whole rows of tiles: as many as fit a piece, or else one.
 	band := int64(unit.rows) * int64(cols)
 	group := max(1, pieces.Len/band) * band
-	r.addJob(t.job, group, func(k *worker, start, end int64, c *cost) error {
+	r.jobs, t.unit = append(r.jobs, t.job), group
+	t.work = func(_ *job, k *worker, start, end int64) error {
 		for ; start < end; start += group {
-			if err := t.narrow(k, start, min(start+group, end), c); err != nil {
+			if err := t.narrow(k, start, min(start+group, end)); err != nil {
 				return err
 			}
 		}
 		return nil
-	})
+	}
 }
 
 // narrow reads a group once for its scales, and again for its codes unless it is one piece.
-func (t tiling) narrow(k *worker, start, end int64, c *cost) (err error) {
+func (t tiling) narrow(k *worker, start, end int64) (err error) {
 	tileLen := int64(t.tile.rows) * int64(t.tile.cols)
 	scales := k.tileScales.Take(int((end - start) / tileLen))
 	clear(scales)
@@ -151,7 +153,7 @@ func (t tiling) narrow(k *worker, start, end int64, c *cost) (err error) {
 			}
 		}
 		if t.measuring {
-			measure(c, k.back.Take(n), values)
+			measure(&k.cost, k.back.Take(n), values)
 		}
 		if err := cmp.Or(k.sinks[0].write(t.outputs[0], at, out), k.advance(t.weight, n)); err != nil {
 			return err

@@ -58,7 +58,7 @@ func (r *rewrite) planQuantize(to Scheme) error {
 	if len(r.jobs) == 0 {
 		return r.nothingToQuantize()
 	}
-	if r.addPlain(wide, formats.Find(string(dtype)), to.isFP4()) > 0 && to.isFP4() {
+	if r.addPlain(wide, formats.Of(dtype), to.isFP4()) > 0 && to.isFP4() {
 		r.notice("the wide tensors are cast to BF16, since FP4 needs a BF16 model")
 	}
 	if !r.writesConfig {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -86,15 +85,6 @@ type rewrite struct {
 	changesLayout bool
 }
 
-// A job writes the tensors that one weight becomes.
-type job struct {
-	*weight
-	outputs []*output
-	total   int64 // elements
-	tasks   iter.Seq[task]
-	cost    *cost // nil for a copy
-}
-
 // An output is a tensor to be written, and then its place.
 type output struct {
 	tensorfile.Entry
@@ -108,7 +98,7 @@ func newOutput(name string, dtype safetensors.DType, shape ...int) *output {
 
 // rewriteModel lets plan add jobs and set the config, and then writes.
 func rewriteModel(ctx context.Context, in, out string, o Options, plan func(*rewrite) error) (*Report, error) {
-	m, err := Open(in, safetensors.Options{})
+	m, err := openUnpaired(in)
 	if err != nil {
 		return nil, err
 	}
@@ -160,30 +150,15 @@ func asStored(t *tensor) *weight {
 
 // isCastable is false of F8_E8M0, which is only ever a scale, and of narrower codes, which always have one.
 func (w *weight) isCastable() bool {
-	return w.layout != nil || w.isFloat() && w.DType.Bits() >= 8 && w.DType != safetensors.F8E8M0
+	return w.layout != nil || formats.Of(w.DType) != nil
 }
 
-// addJob has work done on all of a weight, in tasks that are multiples of unit.
-func (r *rewrite) addJob(j *job, unit int64, work func(k *worker, start, end int64, c *cost) error) {
-	j.tasks = tasksOf(j.weight, j.total, unit, func(k *worker, start, end int64) error {
-		var c cost
-		if err := work(k, start, end, &c); err != nil || j.cost == nil {
-			return err
-		}
-		k.mutex.Lock()
-		defer k.mutex.Unlock()
-		j.cost.add(c)
-		return nil
-	})
-	r.jobs = append(r.jobs, j)
-}
-
-// addPieces is addJob for one output, each piece of which is made alone.
-func (r *rewrite) addPieces(j *job, bytesOf func(k *worker, at int64, n int, c *cost) ([]byte, error)) {
-	bits := int64(cmp.Or(safetensors.DType(j.outputs[0].DType).Bits(), 8))
-	r.addJob(j, pieces.Len, func(k *worker, start, end int64, c *cost) error {
+// writePieces is the work of a job with one output, each piece of which is made alone.
+func writePieces(bytesOf func(k *worker, w *weight, at int64, n int) ([]byte, error)) work {
+	return func(j *job, k *worker, start, end int64) error {
+		bits := int64(cmp.Or(safetensors.DType(j.outputs[0].DType).Bits(), 8))
 		for at, n := range pieces.Of(start, end) {
-			data, err := bytesOf(k, at, n, c)
+			data, err := bytesOf(k, j.weight, at, n)
 			if err != nil {
 				return err
 			}
@@ -192,27 +167,29 @@ func (r *rewrite) addPieces(j *job, bytesOf func(k *worker, at int64, n int, c *
 			}
 		}
 		return nil
-	})
+	}
 }
+
+var copyPieces = writePieces(func(k *worker, w *weight, at int64, n int) ([]byte, error) {
+	piece, err := k.plain.Read(&w.stored.Stored, at, n)
+	return piece.Data, err
+})
 
 func (r *rewrite) addCopy(w *weight) {
 	out := newOutput(w.Name, w.DType, w.Shape...)
 	_, total := w.stored.Flat()
 	out.Size = w.bytesIn(total)
 	r.Copied++
-	r.addPieces(&job{weight: w, outputs: []*output{out}, total: total}, func(k *worker, at int64, n int, _ *cost) ([]byte, error) {
-		piece, err := k.plain.Read(&w.stored.Stored, at, n)
-		return piece.Data, err
-	})
+	r.jobs = append(r.jobs, &job{weight: w, outputs: []*output{out}, total: total, work: copyPieces})
 }
 
 func (r *rewrite) addCast(w *weight, to *formats.Format, rounding half.Rounding) {
-	c := cast{to, rounding, r.Measure || mayVanish(w, to)}
-	j := &job{weight: w, outputs: []*output{newOutput(w.Name, to.DType, w.plainShape()...)}, total: w.len(), cost: new(cost)}
-	r.addPieces(j, func(k *worker, at int64, n int, total *cost) ([]byte, error) { return c.piece(k, w, at, n, total) })
+	c, out := cast{to, rounding, r.Measure || mayVanish(w, to)}, newOutput(w.Name, to.DType, w.plainShape()...)
+	r.jobs = append(r.jobs, &job{weight: w, outputs: []*output{out}, total: w.len(), cost: new(cost), work: writePieces(c.piece)})
 }
 
 func (r *rewrite) reportCosts() {
+	r.Changed = make([]Change, 0, len(r.jobs)-r.Copied)
 	for _, j := range r.jobs {
 		c := j.cost
 		if c == nil {

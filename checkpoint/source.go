@@ -76,8 +76,10 @@ func openShard(path, name string) (*shard, error) {
 		return nil, err
 	}
 	s := &shard{File: file, name: name, path: path}
-	for _, info := range file.Infos() {
-		s.tensors = append(s.tensors, &tensor{Stored: pieces.Stored{Info: info, File: file}, shard: s})
+	infos := file.Infos()
+	s.tensors = make([]*tensor, len(infos))
+	for i, info := range infos {
+		s.tensors[i] = &tensor{Stored: pieces.Stored{Info: info, File: file}, shard: s}
 	}
 	return s, nil
 }

@@ -11,29 +11,44 @@ import (
 	"github.com/half/half/internal/pieces"
 )
 
-// A task is work on a range of one tensor's elements.
+// A job is work on all of one weight.
+type job struct {
+	*weight
+	work    work
+	outputs []*output
+	cost    *cost // nil for a copy
+
+	// Tasks take the elements in multiples of unit, or else of pieces.
+	total, unit int64
+}
+
+type work func(j *job, k *worker, start, end int64) error
+
+// A task is a range of a job's elements.
 type task struct {
-	name       string
+	*job
 	start, end int64
-	run        func(k *worker, start, end int64) error
 }
 
 // taskLen is enough elements to make handing them out free, and few enough to stop soon.
 const taskLen = 64 * pieces.Len
 
-// tasksOf cuts a weight at multiples of unit, or where a transposer loads a slab.
-func tasksOf(w *weight, total, unit int64, run func(k *worker, start, end int64) error) iter.Seq[task] {
+// tasksIn cuts a transposed weight where a transposer loads a slab.
+func tasksIn(jobs []*job) iter.Seq[task] {
 	return func(yield func(task) bool) {
-		step, matrix := max(1, taskLen/max(unit, 1))*unit, total
-		if w.transposes() {
-			step, matrix = int64(w.layout.slabCols())*int64(w.layout.rows), int64(w.layout.cols)*int64(w.layout.rows)
-		}
-		for start := int64(0); start < total; {
-			end := start + min(step, matrix-start%matrix)
-			if !yield(task{w.Name, start, end, run}) {
-				return
+		for _, j := range jobs {
+			unit := cmp.Or(j.unit, pieces.Len)
+			step, matrix := max(1, taskLen/unit)*unit, j.total
+			if l := j.layout; j.transposes() {
+				step, matrix = int64(l.slabCols())*int64(l.rows), int64(l.cols)*int64(l.rows)
 			}
-			start = end
+			for start := int64(0); start < j.total; {
+				end := start + min(step, matrix-start%matrix)
+				if !yield(task{j, start, end}) {
+					return
+				}
+				start = end
+			}
 		}
 	}
 }
@@ -54,6 +69,7 @@ type worker struct {
 	reader
 	other reader
 	caster
+	cost  cost    // of the task in hand
 	sinks [2]sink // for values or codes, and for scales
 }
 
@@ -81,7 +97,7 @@ func (c *crew) advance(w *weight, n int) error {
 func (w *weight) bytesIn(n int64) int64 { return n * int64(cmp.Or(w.DType.Bits(), 8)) / 8 }
 
 // run returns the error of the first task in order that fails.
-func (c *crew) run(tasks iter.Seq[task]) error {
+func (c *crew) run(jobs []*job) error {
 	type batch struct {
 		tasks []task
 		err   error
@@ -105,7 +121,7 @@ func (c *crew) run(tasks iter.Seq[task]) error {
 		queue <- next
 		all, next, size = append(all, next), new(batch), 0
 	}
-	for t := range tasks {
+	for t := range tasksIn(jobs) {
 		const overhead = 4096 // of a task, in elements
 		if next.tasks, size = append(next.tasks, t), size+overhead+t.end-t.start; size >= taskLen {
 			if send(); failed.Err() != nil {
@@ -125,8 +141,14 @@ func (c *crew) run(tasks iter.Seq[task]) error {
 
 func (k *worker) do(tasks []task) error {
 	for _, t := range tasks {
-		if err := t.run(k, t.start, t.end); err != nil {
-			return inTensor(t.name, err)
+		k.cost = cost{}
+		if err := t.work(t.job, k, t.start, t.end); err != nil {
+			return inTensor(t.Name, err)
+		}
+		if t.cost != nil {
+			k.mutex.Lock()
+			t.cost.add(k.cost)
+			k.mutex.Unlock()
 		}
 	}
 	return cmp.Or(k.sinks[0].flush(), k.sinks[1].flush())

@@ -15,11 +15,10 @@ func (w *weight) transposes() bool { return w.layout != nil && w.layout.transpos
 
 // plainShape is the shape in the unquantised model, as transformers has it.
 func (w *weight) plainShape() []int {
-	shape := slices.Clone(w.Shape)
 	if w.transposes() {
-		slices.Reverse(shape[len(shape)-2:])
+		return []int{w.Shape[0], w.Shape[2], w.Shape[1]}
 	}
-	return shape
+	return w.Shape
 }
 
 // A transposer gives the columns of a stack of MXFP4 matrices, one after another.

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"iter"
 	"maps"
 	"os"
 	"slices"
@@ -47,7 +46,7 @@ func (r *rewrite) write(ctx context.Context, dst *destination) error {
 	for _, j := range slices.Concat(r.prepare, r.jobs) {
 		c.total += j.bytesIn(j.total)
 	}
-	if err := c.run(tasksIn(r.prepare)); err != nil {
+	if err := c.run(r.prepare); err != nil {
 		return err
 	}
 	for _, name := range others {
@@ -80,18 +79,6 @@ func (r *rewrite) write(ctx context.Context, dst *destination) error {
 	r.Notices = append(r.Notices, dst.kept(others)...)
 	r.Read, r.Written = totalSize(r.paths()), totalSize(dst.paths())
 	return nil
-}
-
-func tasksIn(jobs []*job) iter.Seq[task] {
-	return func(yield func(task) bool) {
-		for _, j := range jobs {
-			for t := range j.tasks {
-				if !yield(t) {
-					return
-				}
-			}
-		}
-	}
 }
 
 // writeShard adds the jobs to r's, in the order of the file.
@@ -132,7 +119,7 @@ func (r *rewrite) writeShard(c *crew, dst *destination, name string, s *shard, j
 	if _, err := file.Write(layout.Header); err != nil {
 		return err
 	}
-	return cmp.Or(c.run(tasksIn(jobs)), file.Close())
+	return cmp.Or(c.run(jobs), file.Close())
 }
 
 // dataHashes returns the keys of ModelSpec's and kohya's hashes of the file's own tensors.

@@ -3,7 +3,6 @@ package safetensors
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -32,7 +31,7 @@ type header struct {
 func parseHeader(text []byte, dataSize int64) (h header, _ *FormatError) {
 	var current string // the tensor being read
 	var hasMetadata bool
-	var reused strictjson.Fields
+	var fields [len(fieldNames)][]byte
 	err := strictjson.ReadDocument(text, "the header", func(t strictjson.Tokens, name string) (err error) {
 		if name == tensorfile.MetadataKey {
 			if hasMetadata {
@@ -44,8 +43,8 @@ func parseHeader(text []byte, dataSize int64) (h header, _ *FormatError) {
 		}
 		e := &entry{Info: Info{Name: name}}
 		h.entries = append(h.entries, e)
-		if err = t.Fields(&reused, "its entry"); err == nil {
-			err = e.parse(reused)
+		if err = t.Fields("its entry", fieldNames[:], fields[:]); err == nil {
+			err = e.parse(fields)
 		}
 		if err != nil {
 			current = name
@@ -65,19 +64,21 @@ func parseHeader(text []byte, dataSize int64) (h header, _ *FormatError) {
 	return h, checkTiling(byOffset, dataSize)
 }
 
-func (e *entry) parse(f strictjson.Fields) (err error) {
-	for _, field := range [...]string{"dtype", "shape", "data_offsets"} {
-		if f[field] == nil {
+var fieldNames = [...]string{"dtype", "shape", "data_offsets"}
+
+func (e *entry) parse(fields [len(fieldNames)][]byte) (err error) {
+	for i, field := range fieldNames {
+		if fields[i] == nil {
 			return fmt.Errorf("the field %s is missing", field)
 		}
 	}
-	if json.Unmarshal(f["dtype"], &e.DType) != nil || e.DType == "" {
+	if e.DType = DType(strictjson.Unquote(fields[0])); e.DType == "" {
 		return errors.New("dtype is empty or not a string")
 	}
-	if e.Shape, err = counts[int](f, "shape", strconv.IntSize-1); err != nil {
+	if e.Shape, err = counts[int](fields[1], "shape", strconv.IntSize-1); err != nil {
 		return err
 	}
-	offsets, err := counts[int64](f, "data_offsets", 63)
+	offsets, err := counts[int64](fields[2], "data_offsets", 63)
 	switch {
 	case err != nil:
 		return err
@@ -122,8 +123,7 @@ func findEntry(sorted []*entry, name string) *entry {
 
 // counts returns a field that is an array of whole numbers below 2^bits. The
 // decoder has checked its syntax, and any other kind of item fails at its first byte.
-func counts[T int | int64](f strictjson.Fields, what string, bits int) ([]T, error) {
-	array := f[what]
+func counts[T int | int64](array []byte, what string, bits int) ([]T, error) {
 	if array[0] != '[' {
 		return nil, fmt.Errorf("%s is not a JSON array", what)
 	}

@@ -117,3 +117,17 @@ func (f *Format) Overflows(x float64, mode half.RoundingMode) bool {
 
 // HasInf reports whether f has infinities.
 func (f *Format) HasInf() bool { return f.Micro == nil || f.Micro.Spec().Specials == microfloat.IEEE }
+
+var byDType = func() map[safetensors.DType]*Format {
+	all := map[safetensors.DType]*Format{}
+	for _, dtype := range []safetensors.DType{
+		safetensors.F64, safetensors.F32, safetensors.F16, safetensors.BF16,
+		safetensors.F8E4M3, safetensors.F8E5M2, safetensors.F8E4M3FNUZ, safetensors.F8E5M2FNUZ,
+	} {
+		all[dtype] = Find(string(dtype))
+	}
+	return all
+}()
+
+// Of returns the format of a dtype that can be cast, and otherwise nil.
+func Of(dtype safetensors.DType) *Format { return byDType[dtype] }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -56,38 +57,75 @@ func (t Tokens) next() (json.Token, error) {
 }
 
 // Skip passes over a value.
-func (t Tokens) Skip() error { return t.explain(t.decoder.Decode(new(json.RawMessage))) }
+func (t Tokens) Skip() error { return t.explain(t.decoder.Decode(&skipped{})) }
 
-// Fields is an object's values, as text.
-type Fields map[string]json.RawMessage
+type skipped struct{}
 
-// Fields reads an object in one piece, which takes half the time that its tokens do.
-func (t Tokens) Fields(into *Fields, what string) error {
-	if len(*into) > 8 {
-		*into = nil // clearing takes as long as the map was ever large
-	}
-	clear(*into)
+func (*skipped) UnmarshalJSON([]byte) error { return nil }
+
+// Fields reads an object in one piece, which takes a fraction of the time that its
+// tokens do. It sets values[i] to the text of the member names[i], or to nil.
+func (t Tokens) Fields(what string, names []string, values [][]byte) error {
 	start := t.decoder.InputOffset()
-	err := t.decoder.Decode(into)
-	if _, wrongType := errors.AsType[*json.UnmarshalTypeError](err); wrongType || err == nil && *into == nil {
+	if err := t.Skip(); err != nil {
+		return err
+	}
+	text := bytes.TrimLeft(t.text[start:t.decoder.InputOffset()], ":"+Whitespace)
+	if text[0] != '{' {
 		return fmt.Errorf("%s is not a JSON object", what)
 	}
-	if err != nil {
-		return t.explain(err)
-	}
-	// Every member has a colon, so only with more of them can a name have been lost.
-	text := bytes.TrimLeft(t.text[start:t.decoder.InputOffset()], ":"+Whitespace)
-	if bytes.Count(text, []byte(":")) == len(*into) {
-		return nil
-	}
-	seen := map[string]bool{}
-	return ReadDocument(text, what, func(t Tokens, name string) error {
-		if seen[name] {
-			return fmt.Errorf("the field %.200q is repeated", name)
+	clear(values)
+	var others []string
+	for key, rest := cutValue(text[1:]); len(key) > 0; key, rest = cutValue(rest) {
+		var value []byte
+		value, rest = cutValue(rest)
+		switch name := Unquote(key); {
+		case !slices.Contains(names, name):
+			others = append(others, name)
+		case values[slices.Index(names, name)] != nil:
+			return fmt.Errorf("the field %q is repeated", name)
+		default:
+			values[slices.Index(names, name)] = value
 		}
-		seen[name] = true
-		return t.Skip()
-	})
+	}
+	slices.Sort(others)
+	for i := 1; i < len(others); i++ {
+		if others[i] == others[i-1] {
+			return fmt.Errorf("the field %.200q is repeated", others[i])
+		}
+	}
+	return nil
+}
+
+// cutValue splits the inside of a valid object after its next name or value.
+func cutValue(text []byte) (value, rest []byte) {
+	for i, depth := 0, 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '"':
+			for i++; text[i] != '"'; i++ {
+				if text[i] == '\\' {
+					i++
+				}
+			}
+		case c == '[' || c == '{':
+			depth++
+		case depth == 0 && (c == ':' || c == ',' || c == '}'):
+			return bytes.TrimSpace(text[:i]), text[i+1:]
+		case c == ']' || c == '}':
+			depth--
+		}
+	}
+	return nil, nil
+}
+
+// Unquote returns the string that a valid value is, or else "".
+func Unquote(value []byte) string {
+	if value[0] == '"' && bytes.IndexByte(value, '\\') < 0 {
+		return string(value[1 : len(value)-1])
+	}
+	var s string
+	_ = json.Unmarshal(value, &s)
+	return s
 }
 
 func (t Tokens) explain(err error) error {

@@ -34,12 +34,17 @@ func Lay(entries []Entry, metadata map[string]string) (Layout, error) {
 		return Layout{}, fmt.Errorf("the metadata has more than the limit of %d keys", MaxMetadataKeys)
 	}
 	order, ranks := make([]int, len(entries)), make([]int, len(entries))
-	seen := make(map[string]bool, len(entries))
 	for i, e := range entries {
-		if err := e.check(seen); err != nil {
+		if err := e.check(); err != nil {
 			return Layout{}, e.wrap(err)
 		}
-		order[i], ranks[i], seen[e.Name] = i, rank(e.DType), true
+		order[i], ranks[i] = i, rank(e.DType)
+	}
+	slices.SortFunc(order, func(i, j int) int { return strings.Compare(entries[i].Name, entries[j].Name) })
+	for i := 1; i < len(order); i++ {
+		if e := entries[order[i]]; e.Name == entries[order[i-1]].Name {
+			return Layout{}, e.wrap(errors.New("the name is repeated"))
+		}
 	}
 	// The widest dtypes come first, so every tensor is aligned.
 	slices.SortFunc(order, func(i, j int) int {
@@ -71,12 +76,10 @@ func Write(w io.Writer, entries []Entry, metadata map[string]string, fill func(i
 	return buffered.Flush()
 }
 
-func (e Entry) check(seen map[string]bool) error {
+func (e Entry) check() error {
 	switch {
 	case e.Name == MetadataKey:
 		return errors.New("the name is reserved for metadata")
-	case seen[e.Name]:
-		return errors.New("the name is repeated")
 	case !utf8.ValidString(e.Name) || !utf8.ValidString(e.DType):
 		return errors.New("the name or dtype is not valid UTF-8")
 	case len(e.Shape) > MaxDimensions:
@@ -91,7 +94,11 @@ func (e Entry) wrap(err error) error { return fmt.Errorf("tensor %q: %w", e.Name
 
 // encodeHeader returns everything before the data.
 func encodeHeader(entries []Entry, order []int, metadata map[string]string) ([]byte, error) {
-	b := append(make([]byte, PrefixLen), '{')
+	size := 2 * PrefixLen
+	for _, e := range entries {
+		size += len(e.Name) + len(`"":{"dtype":"BF16","shape":[4096,4096],"data_offsets":[1000000000,1000000000]},`)
+	}
+	b := append(make([]byte, PrefixLen, size), '{')
 	if metadata != nil {
 		b = append(appendKey(b, MetadataKey), '{')
 		for _, key := range slices.Sorted(maps.Keys(metadata)) {
@@ -113,7 +120,8 @@ func encodeHeader(entries []Entry, order []int, metadata map[string]string) ([]b
 		for _, dimension := range e.Shape {
 			b = strconv.AppendInt(appendComma(b), int64(dimension), 10)
 		}
-		b = fmt.Appendf(b, `],"data_offsets":[%d,%d]}`, offset, offset+e.Size)
+		b = strconv.AppendInt(append(b, `],"data_offsets":[`...), offset, 10)
+		b = append(strconv.AppendInt(append(b, ','), offset+e.Size, 10), "]}"...)
 		offset += e.Size
 	}
 	b = append(b, '}')
