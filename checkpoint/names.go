@@ -10,7 +10,7 @@ import (
 
 // splitName splits "a.b.c" into the module "a.b." and the leaf "c".
 func splitName(name string) (module, leaf string) {
-	i := strings.LastIndexAny(name, "./") + 1
+	i := max(strings.LastIndexByte(name, '.'), strings.LastIndexByte(name, '/')) + 1
 	return name[:i], name[i:]
 }
 

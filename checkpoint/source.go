@@ -77,9 +77,10 @@ func openShard(path, name string) (*shard, error) {
 	}
 	s := &shard{File: file, name: name, path: path}
 	infos := file.Infos()
+	all := make([]tensor, len(infos))
 	s.tensors = make([]*tensor, len(infos))
 	for i, info := range infos {
-		s.tensors[i] = &tensor{Stored: pieces.Stored{Info: info, File: file}, shard: s}
+		all[i], s.tensors[i] = tensor{Stored: pieces.Stored{Info: info, File: file}, shard: s}, &all[i]
 	}
 	return s, nil
 }

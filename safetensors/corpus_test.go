@@ -31,8 +31,8 @@ func TestCorpusLoadsAndWritesBack(t *testing.T) {
 				checkSameValues(t, kept[i], widened)
 			}
 		}
-		// Silero's file is in the order of its layers, which the reference does not write.
-		if len(f.Metadata()) <= 1 && filepath.Base(filepath.Dir(path)) != "silero" {
+		// The reference wrote neither Silero's file, which is in the order of its layers, nor MLX's.
+		if len(f.Metadata()) <= 1 && filepath.Base(filepath.Dir(path)) != "silero" && f.Metadata()["format"] != "mlx" {
 			assert.True(t, bytes.Equal(fixture.Must(os.ReadFile(path)), written(kept, f.Metadata())), path)
 		}
 		return nil

@@ -75,6 +75,7 @@ func (e *entry) parse(fields [len(fieldNames)][]byte) (err error) {
 	if e.DType = DType(strictjson.Unquote(fields[0])); e.DType == "" {
 		return errors.New("dtype is empty or not a string")
 	}
+	e.DType = cmp.Or(DType(e.DType.facts().Name), e.DType) // one copy of each, which stays in the cache
 	if e.Shape, err = counts[int](fields[1], "shape", strconv.IntSize-1); err != nil {
 		return err
 	}

@@ -49,15 +49,16 @@ var dtypes = [...]Facts{
 	{"U64", 64, Integer, nil},
 }
 
-// rank is -1 for an unknown dtype.
-func rank(name string) int {
-	for i := range dtypes {
-		if dtypes[i].Name == name {
-			return i
-		}
+var places = func() map[string]int {
+	all := map[string]int{}
+	for i, facts := range dtypes {
+		all[facts.Name] = i + 1
 	}
-	return -1
-}
+	return all
+}()
+
+// rank is -1 for an unknown dtype.
+func rank(name string) int { return places[name] - 1 }
 
 // FactsOf returns the zero Facts for an unknown dtype.
 func FactsOf[D ~string](dtype D) Facts {

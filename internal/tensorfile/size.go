@@ -41,9 +41,10 @@ func Elements(shape []int) (int64, error) {
 // CheckSize says why size bytes cannot be a tensor. Any size suits an unknown dtype.
 func CheckSize(dtype string, shape []int, size int64) error {
 	n, err := Elements(shape)
-	bits := n * int64(FactsOf(dtype).Bits)
+	each := FactsOf(dtype).Bits
+	bits := n * int64(each)
 	switch {
-	case err != nil || FactsOf(dtype).Bits == 0:
+	case err != nil || each == 0:
 		return err
 	case bits%8 != 0:
 		return fmt.Errorf("%s of shape %s is %d bits, which do not fill whole bytes", dtype, brief(shape), bits)
