@@ -1,0 +1,155 @@
+package gpu
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/half/half"
+	"github.com/half/half/gpu/internal/cuda"
+	"github.com/half/half/gpu/internal/driver"
+	"github.com/half/half/gpu/internal/kernels"
+	"github.com/half/half/linalg"
+)
+
+// Matrix is a [linalg.Matrix] on a device, with the same rules.
+type Matrix[T linalg.Element] struct {
+	Rows, Cols, Stride int
+	Data               Buffer[T]
+}
+
+// Gemm queues c = alpha·op(a)·op(b) + beta·c, with the rules of [linalg.Gemm]. Sums
+// are float32, and a 16-bit c is rounded once, to nearest even.
+//
+// The library's own kernel keeps linalg's error bound. Through cuBLAS, the order,
+// rounding and subnormals of the sums are NVIDIA's, and a 16-bit c takes up to
+// 256 MiB of scratch, which the stream keeps.
+func Gemm[T, C linalg.Element](s *Stream, tA, tB linalg.Transpose, alpha float32, a, b Matrix[T], beta float32, c Matrix[C]) error {
+	p := newProduct(tA, tB, alpha, a, b, beta, c)
+	return s.do("Gemm", func() error { return s.multiply(p) }, a.Data.allocation, b.Data.allocation, c.Data.allocation)
+}
+
+// A shape is a matrix without its data, of which it has len elements.
+type shape struct{ rows, cols, stride, len int }
+
+func (m Matrix[T]) shape() shape { return shape{m.Rows, m.Cols, m.Stride, m.Data.len} }
+
+// checked returns the sizes of op(s).
+func (s shape) checked(t linalg.Transpose) (rows, cols int) {
+	isEmpty := s.rows == 0 || s.cols == 0
+	if s.rows < 0 || s.cols < 0 || s.stride < s.cols || !isEmpty && (s.len < s.cols || (s.len-s.cols)/s.stride < s.rows-1) {
+		panic(fmt.Sprintf("gpu: bad matrix: %d×%d with stride %d in %d elements", s.rows, s.cols, s.stride, s.len))
+	}
+	if t {
+		return s.cols, s.rows
+	}
+	return s.rows, s.cols
+}
+
+func checkProduct(tA, tB linalg.Transpose, a, b, c shape) (m, n, k int) {
+	m, k = a.checked(tA)
+	inner, n := b.checked(tB)
+	if rows, cols := c.checked(linalg.NoTrans); inner != k || rows != m || cols != n {
+		panic(fmt.Sprintf("gpu: cannot multiply %d×%d by %d×%d into %d×%d", m, k, inner, n, rows, cols))
+	}
+	return m, n, k
+}
+
+// A product is a job, and the memory of c, a and b.
+type product struct {
+	kernels.Product
+	memory [3]driver.Memory
+	size   int // of an element of a or b
+}
+
+func newProduct[T, C linalg.Element](tA, tB linalg.Transpose, alpha float32, a, b Matrix[T], beta float32, c Matrix[C]) product {
+	_, _, k := checkProduct(tA, tB, a.shape(), b.shape(), c.shape())
+	p := productInto(c, alpha, beta, k)
+	p.memory[1], p.memory[2], p.size = a.Data.address().Memory, b.Data.address().Memory, sizeOf[T]()
+	p.A, p.B, p.Kind = operand(a, !tA), operand(b, tB), kindOf[T]()
+	return p
+}
+
+// productInto has no operands yet.
+func productInto[C linalg.Element](c Matrix[C], alpha, beta float32, k int) product {
+	return product{memory: [3]driver.Memory{c.Data.address().Memory}, Product: kernels.Product{
+		M: uint64(c.Rows), N: uint64(c.Cols), K: uint64(k), Alpha: alpha, Beta: beta,
+		CAt: c.Data.address().Offset, CStride: uint64(c.Stride), CKind: kindOf[C](), C: kindOf[C]().Plan(half.Rounding{}),
+	}}
+}
+
+func operand[T linalg.Element](m Matrix[T], isAlongK linalg.Transpose) kernels.Operand {
+	if isAlongK {
+		return kernels.Operand{At: m.Data.address().Offset, LineStep: uint64(m.Stride), DepthStep: 1}
+	}
+	return kernels.Operand{At: m.Data.address().Offset, LineStep: 1, DepthStep: uint64(m.Stride)}
+}
+
+func (s *Stream) multiply(p product) error {
+	switch isScaling := p.Alpha == 0 || p.K == 0; {
+	case p.M == 0 || p.N == 0 || isScaling && p.Beta == 1:
+		return nil
+	case isScaling:
+		p.K = 0
+		return s.finish(p, driver.Address{Memory: p.memory[0]})
+	case s.device.cuda == nil || !s.device.cuda.HasBLAS():
+		return s.launch(kernels.Gemm, p)
+	case p.CKind == kernels.Float32:
+		return s.sum(p)
+	}
+	return s.sumThenRound(p)
+}
+
+func (s *Stream) launch(k kernels.Kernel, p product) error {
+	groups := ceilDiv(int(p.M), kernels.Tile) * ceilDiv(int(p.N), kernels.Tile)
+	return s.queue.Launch(k, groups, p.memory, driver.Bytes([]kernels.Product{p.Product}))
+}
+
+// sum is for a float32 c. An old GPU's cuBLAS lacks BF16, and none takes sizes past 2^31.
+func (s *Stream) sum(p product) error {
+	if err := s.queue.(*cuda.Queue).Gemm(p.memory, p.Product); !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return s.launch(kernels.Gemm, p)
+}
+
+// finish blends float32 sums, which have no gaps between rows, into p's c.
+func (s *Stream) finish(p product, sums driver.Address) error {
+	p.memory[1], p.memory[2], p.A = sums.Memory, sums.Memory, kernels.Operand{At: sums.Offset, LineStep: p.N}
+	return s.launch(kernels.Finish, p)
+}
+
+// mostSums is 8192², and a variable for the tests' sake.
+var mostSums uint64 = 1 << 26
+
+// sumThenRound takes a 16-bit c in bands of rows.
+func (s *Stream) sumThenRound(p product) error {
+	if p.N > mostSums {
+		return s.launch(kernels.Gemm, p)
+	}
+	band := min(p.M, mostSums/p.N)
+	err := s.growSums(int(band * p.N * 4))
+	for left := p.M; left > 0 && err == nil; left -= p.M {
+		p.M = min(band, left)
+		wide := p
+		wide.memory[0], wide.CAt, wide.CStride, wide.Alpha, wide.Beta = s.sums, 0, p.N, 1, 0
+		wide.CKind, wide.C = kernels.Float32, kernels.Float32.Plan(half.Rounding{})
+		if err = s.sum(wide); err == nil {
+			err = s.finish(p, driver.Address{Memory: s.sums})
+		}
+		p.A.At += band * p.A.LineStep * uint64(p.size)
+		p.CAt += band * p.CStride * 2
+	}
+	return err
+}
+
+func (s *Stream) growSums(size int) error {
+	if size <= s.sumsSize {
+		return nil
+	}
+	s.sumsSize = 0
+	err := errors.Join(s.device.free(s.sums), s.device.alloc(&s.sums, size))
+	if err == nil {
+		s.sumsSize = size
+	}
+	return err
+}

@@ -1,0 +1,134 @@
+package gpu
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/half/half/gpu/internal/cuda"
+	"github.com/half/half/gpu/internal/driver"
+	"github.com/half/half/gpu/internal/opencl"
+)
+
+// Errors wrap these, with the cause.
+var (
+	// ErrNoDevice means that there is no driver or no GPU, or that either is too old.
+	ErrNoDevice = driver.ErrNoDevice
+	// ErrOutOfMemory means that an allocation failed. The device is still usable.
+	ErrOutOfMemory = driver.ErrOutOfMemory
+)
+
+// Backend is a way to reach a device.
+type Backend uint8
+
+// Auto takes CUDA, else an OpenCL GPU, else any OpenCL device.
+const (
+	Auto Backend = iota
+	CUDA
+	OpenCL
+)
+
+var backends = [...]struct {
+	name, remedy string
+	devices      func() ([]driver.Info, error)
+	open         func(index int) (driver.Device, error)
+}{
+	Auto:   {name: "Auto"},
+	CUDA:   {"CUDA", "it needs NVIDIA's driver", cuda.Devices, cuda.Open},
+	OpenCL: {"OpenCL", "install your GPU's driver, or PoCL to run on the CPU: apt-get install pocl-opencl-icd", opencl.Devices, opencl.Open},
+}
+
+// String returns the name of the constant.
+func (b Backend) String() string {
+	if b > OpenCL {
+		return fmt.Sprintf("Backend(%d)", uint8(b))
+	}
+	return backends[b].name
+}
+
+// Info describes a device.
+type Info struct {
+	Backend Backend
+	Index   int // among that back end's
+	Name    string
+	Memory  int64 // in bytes
+	IsGPU   bool
+}
+
+// Options says which device [Open] takes. The zero value takes the best.
+type Options struct {
+	Backend Backend
+	Index   int
+
+	// Workspace is the most device memory that [GemmHost] takes, in bytes, beside
+	// cuBLAS's own. 0 picks a quarter of the device's, up to 2 GiB, or less if that is not free.
+	Workspace int64
+}
+
+// Devices lists CUDA's devices, then OpenCL's with the GPUs first. One card may
+// be in both. If there are none, the error is [ErrNoDevice], with each back end's reason.
+func Devices() ([]Info, error) {
+	first, whyNoCUDA := CUDA.devices()
+	second, whyNoOpenCL := OpenCL.devices()
+	if all := append(first, second...); len(all) > 0 {
+		return all, nil
+	}
+	return nil, errors.Join(whyNoCUDA, whyNoOpenCL)
+}
+
+func (b Backend) devices() (all []Info, err error) {
+	found, err := backends[b].devices()
+	if err != nil {
+		return nil, fmt.Errorf("gpu: %v: %w: %w; %s", b, ErrNoDevice, err, backends[b].remedy)
+	}
+	for i, d := range found {
+		all = append(all, Info{b, i, d.Name, d.Memory, d.IsGPU})
+	}
+	return all, nil
+}
+
+// Open compiles the kernels for a device, and checks some of its answers against
+// the CPU's. It panics if an option is negative or unknown.
+//
+// On CUDA it uses cuBLAS 13 or 12 if one loads. The environment variable HALF_CUBLAS
+// may give the library's path, or be "off".
+func Open(o Options) (*Device, error) {
+	if o.Backend > OpenCL || o.Index < 0 || o.Workspace < 0 {
+		panic(fmt.Sprintf("gpu: invalid options %+v", o))
+	}
+	if o.Backend != Auto {
+		return o.Backend.open(o)
+	}
+	d, whyNoCUDA := CUDA.open(o)
+	if !errors.Is(whyNoCUDA, ErrNoDevice) {
+		return d, whyNoCUDA
+	}
+	d, err := OpenCL.open(o)
+	if errors.Is(err, ErrNoDevice) {
+		err = errors.Join(whyNoCUDA, err)
+	}
+	return d, err
+}
+
+func (b Backend) open(o Options) (*Device, error) {
+	all, err := b.devices()
+	if err != nil {
+		return nil, err
+	}
+	if o.Index >= len(all) {
+		return nil, fmt.Errorf("gpu: %v: %w: index %d, of %d devices", b, ErrNoDevice, o.Index, len(all))
+	}
+	info := all[o.Index]
+	opened, err := backends[b].open(o.Index)
+	if err != nil {
+		return nil, fmt.Errorf("gpu: opening %s through %v: %w", info.Name, b, err)
+	}
+	d := &Device{info: info, workspace: o.Workspace, driver: opened, streams: map[*Stream]bool{}, live: map[*allocation]bool{}}
+	d.cuda, _ = opened.(*cuda.Device)
+	if d.own, err = d.NewStream(); err == nil {
+		err = d.checkKnownAnswers()
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("gpu: trying %s through %v: %w", info.Name, b, err), d.Close())
+	}
+	return d, nil
+}
