@@ -66,8 +66,8 @@ func (p *hostProduct[T, C]) tileSize() int64 {
 
 // chooseTile halves the longest side until two tiles fit, since a cube copies least.
 func (p *hostProduct[T, C]) chooseTile(workspace int64) error {
-	const longest = stageSize / 4 // a row must fit the stage
-	const worthSharing = 1024     // rows or columns, from which the second stream repays itself
+	longest := stageSize / 4  // a row must fit the stage
+	const worthSharing = 1024 // rows or columns, from which the second stream repays itself
 	t := &p.tile
 	*t = box{min(p.whole.m, longest), min(p.whole.n, longest), min(p.whole.k, longest)}
 	for 2*p.tileSize() > workspace {

@@ -30,7 +30,7 @@ func (l *lane[T, C]) allocate() error {
 		func() (err error) { l.right.buffer, err = allocUnset[T](d, t.k*t.n); return err },
 		func() (err error) { l.sums, err = allocUnset[float32](d, t.m*t.n); return err },
 		func() (err error) { l.out, err = allocUnset[C](d, t.m*t.n); return err },
-		func() error { return l.pin(int(min(stageSize, l.tileSize()))) })
+		func() error { return l.pin(int(min(int64(stageSize), l.tileSize()))) })
 }
 
 // free waits first: after a failure, copies may still be queued.

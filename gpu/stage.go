@@ -16,7 +16,8 @@ type stage struct {
 }
 
 // stageSize takes about a millisecond on the bus, against some microseconds for a wait.
-const stageSize = 16 << 20
+// It is a variable for the tests' sake.
+var stageSize = 16 << 20
 
 func (s *stage) pin(size int) error {
 	a, err := s.stream.device.addAllocation("GemmHost", func(a *allocation) (err error) {

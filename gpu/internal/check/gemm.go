@@ -1,0 +1,187 @@
+package check
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/half/half"
+	"github.com/half/half/gpu"
+	"github.com/half/half/linalg"
+)
+
+// A call is a product's arguments, but for the data.
+type call struct {
+	m, n, k     int
+	tA, tB      linalg.Transpose
+	alpha, beta float32
+}
+
+func (s *session) randomCall(m, n, k int) call {
+	return call{m, n, k, s.IntN(2) == 0, s.IntN(2) == 0, pick[float32](s, 1, -2, 0.5), pick[float32](s, 0, 0, 1, -3)}
+}
+
+// A place is where the matrices of a product are.
+type place bool
+
+const onDevice, onHost place = false, true
+
+type matrix[T linalg.Element] struct {
+	mirror[T]
+	onHost   linalg.Matrix[T]
+	onDevice gpu.Matrix[T]
+}
+
+// newMatrix has rows and cols once transposed. Its gaps hold noise, and its last row has none.
+func newMatrix[T linalg.Element](s *session, t linalg.Transpose, rows, cols int, value func() float32) matrix[T] {
+	if t {
+		rows, cols = cols, rows
+	}
+	stride, row := cols+pick(s, 0, s.IntN(9)), make([]float32, cols)
+	data := noise[T](s, max((rows-1)*stride+cols, 0))
+	for i := range rows {
+		for j := range row {
+			row[j] = value()
+		}
+		half.Convert(data[i*stride:][:cols], row)
+	}
+	m := newMirror(s, data)
+	return matrix[T]{m, linalg.Matrix[T]{Rows: rows, Cols: cols, Stride: stride, Data: m.host}, gpu.Matrix[T]{Rows: rows, Cols: cols, Stride: stride, Data: m.device}}
+}
+
+// multiply leaves c.host as it was, and returns the result.
+func multiply[T, C linalg.Element](s *session, p call, where place, a, b matrix[T], c matrix[C]) []C {
+	if where == onDevice {
+		must(gpu.Gemm(s.stream, p.tA, p.tB, p.alpha, a.onDevice, b.onDevice, p.beta, c.onDevice))
+		return download(s, c.device)
+	}
+	c.onHost.Data = slices.Clone(c.host)
+	must(gpu.GemmHost(s.device, p.tA, p.tB, p.alpha, a.onHost, b.onHost, p.beta, c.onHost))
+	return c.onHost.Data
+}
+
+func nan() float32 { return float32(math.NaN()) }
+
+// exactProduct has small integers, whose sums are the same in any order, and too long for 16 bits.
+// What must not be read is NaN.
+func exactProduct[T, C linalg.Element](s *session, p call, where place) {
+	s.begin(fmt.Sprintf("%T into %T, %+v", []T{}, []C{}, p))
+	integer := func() float32 { return float32(1 + 2*s.IntN(16) - 12) }
+	factor, old := integer, func() float32 { return integer() / 8 } // so that no sum cancels it
+	if p.alpha == 0 {
+		factor = nan
+	}
+	if p.beta == 0 {
+		old = nan
+	}
+	a, b, c := newMatrix[T](s, p.tA, p.m, p.k, factor), newMatrix[T](s, p.tB, p.k, p.n, factor), newMatrix[C](s, false, p.m, p.n, old)
+	got := multiply(s, p, where, a, b, c)
+	linalg.Gemm(p.tA, p.tB, p.alpha, a.onHost, b.onHost, p.beta, c.onHost)
+	compare(withOneZero(got), withOneZero(c.host))
+	if where == onDevice {
+		compare(withOneZero(download(s, c.wholeDevice)), withOneZero(c.wholeHost))
+	}
+}
+
+// withOneZero drops the sign of zero, which is not promised for sums that cancel.
+func withOneZero[T linalg.Element](values []T) []T {
+	wide, same := make([]float32, len(values)), slices.Clone(values)
+	half.Convert(wide, values)
+	for i, x := range wide {
+		if x == 0 {
+			clear(same[i : i+1])
+		}
+	}
+	return same
+}
+
+var everyMix = []func(*session, call, place){
+	exactProduct[half.BF16, half.BF16], exactProduct[half.BF16, half.Half], exactProduct[half.BF16, float32],
+	exactProduct[half.Half, half.BF16], exactProduct[half.Half, half.Half], exactProduct[half.Half, float32],
+	exactProduct[float32, half.BF16], exactProduct[float32, half.Half], exactProduct[float32, float32],
+}
+
+func gemmBits(s *session) { exactProducts(s, onDevice) }
+func gemmHost(s *session) { exactProducts(s, onHost) }
+
+// exactProducts has sizes on both sides of the kernel's tiles and slabs.
+func exactProducts(s *session, where place) {
+	shapes := [][3]int{{1, 1, 1}, {1, 9, 5}, {7, 1, 3}, {5, 6, 1}, {3, 130, 18}, {129, 4, 33}}
+	if s.effort > Brief {
+		shapes = append(shapes, [3]int{128, 128, 16}, [3]int{131, 140, 47}, [3]int{20, 30, 300})
+	}
+	if s.effort == Thorough {
+		shapes = append(shapes, [3]int{1024, 512, 256}, [3]int{1500, 1111, 777}, [3]int{3, 70001, 9}, [3]int{70001, 2, 65})
+	}
+	for i, shape := range shapes {
+		for j, product := range everyMix {
+			p := s.randomCall(shape[0], shape[1], shape[2])
+			p.tA, p.tB = (i+j)&1 != 0, (i+j)&2 != 0
+			if s.effort > Brief || j == i*4%len(everyMix) {
+				product(s, p, where)
+			}
+		}
+	}
+}
+
+// gemmSpecials has the products that need no multiplying.
+func gemmSpecials(s *session) {
+	for _, product := range everyMix {
+		for _, beta := range []float32{0, 1, -3} {
+			for _, p := range []call{{m: 3, n: 5, k: 4}, {m: 3, n: 5, alpha: 1}, {n: 5, k: 4, alpha: 1}, {m: 3, k: 4, alpha: 1}} {
+				if p.beta = beta; !s.skips(4) {
+					product(s, p, onDevice)
+					product(s, p, onHost)
+				}
+			}
+		}
+	}
+}
+
+func gemmBound(s *session) { boundedProducts(s, 1, 1, 1) }
+
+// gemmSubnormals has subnormal inputs of each type, and then subnormal products.
+func gemmSubnormals(s *session) {
+	boundedProducts(s, 0x1p-128, 0x1p-16, 0x1p10)
+	if s.effort > Brief {
+		boundedProducts(s, 0x1p-70, 0x1p-16, 0x1p-64)
+	}
+}
+
+func boundedProducts(s *session, scale, halfScale, otherScale float32) {
+	boundedProduct[half.BF16](s, scale, otherScale)
+	boundedProduct[half.Half](s, halfScale, max(otherScale, halfScale))
+	boundedProduct[float32](s, scale, otherScale)
+}
+
+// boundedProduct holds sums of k terms within k·2^-24 / (1 - k·2^-24) of the sum of
+// their magnitudes, and k·2^-149 for underflow. A k of 3 shows inputs that lose bits.
+func boundedProduct[T linalg.Element](s *session, scaleA, scaleB float32) {
+	for _, k := range []int{3, 100, 4096}[:1+s.effort] {
+		p := s.randomCall(16<<s.effort, 24<<s.effort, k)
+		p.tA, p.tB, p.alpha, p.beta = linalg.NoTrans, linalg.Trans, 1, 0
+		s.begin(fmt.Sprintf("%T near %g and %g, %+v", []T{}, scaleA, scaleB, p))
+		a := newMatrix[T](s, p.tA, p.m, k, func() float32 { return float32(s.NormFloat64()) * scaleA })
+		b := newMatrix[T](s, p.tB, k, p.n, func() float32 { return float32(s.NormFloat64()) * scaleB })
+		c := newMatrix[float32](s, false, p.m, p.n, nan)
+		got, x, y := multiply(s, p, onDevice, a, b, c), make([]float64, k), make([]float64, k)
+		for i := range p.m {
+			half.Convert(x, a.host[i*a.onHost.Stride:][:k])
+			for j := range p.n {
+				half.Convert(y, b.host[j*b.onHost.Stride:][:k])
+				checkBound(float64(got[i*c.onHost.Stride+j]), x, y)
+			}
+		}
+	}
+}
+
+func checkBound(got float64, x, y []float64) {
+	var want, magnitude float64
+	for i := range x {
+		want, magnitude = want+x[i]*y[i], magnitude+math.Abs(x[i]*y[i])
+	}
+	k := float64(len(x))
+	if bound := k/(0x1p24-k)*magnitude + k*0x1p-149; math.IsNaN(got) || math.Abs(got-want) > bound {
+		must(fmt.Errorf("%g is not within %g of %g", got, bound, want))
+	}
+}

@@ -1,0 +1,102 @@
+package ptx
+
+import (
+	"encoding/binary"
+	"slices"
+	"strings"
+)
+
+// A statement is an instruction in parts.
+type statement struct {
+	name     string // such as ld.global.v4
+	of       scalar
+	operands []int // slots, but for the address
+	base     int
+	offset   uint64
+}
+
+// decode reports whether it knows the instruction.
+func (k *Kernel) decode(in *instruction) bool {
+	words := strings.FieldsFunc(in.text, func(r rune) bool { return strings.ContainsRune(" ,{}", r) })
+	if guard, found := strings.CutPrefix(words[0], "@"); found {
+		guard, isNegated := strings.CutPrefix(guard, "!")
+		in.guard, in.unless, words = k.slot(guard), bit(isNegated), words[1:]
+	}
+	s := statement{name: words[0]}
+	if dot := strings.LastIndex(s.name, "."); scalars[s.name[dot+1:]].bits > 0 {
+		s.name, s.of = s.name[:max(dot, 0)], scalars[s.name[dot+1:]]
+	}
+	for _, word := range words[1:] {
+		if word[0] == '[' {
+			name, plus, _ := strings.Cut(strings.Trim(word, "[]"), "+")
+			s.base, s.offset = k.slot(name), uint64(number(plus))
+		} else {
+			s.operands = append(s.operands, k.slot(word))
+		}
+	}
+	in.run = s.compile()
+	return in.run != nil && in.guard >= 0 && s.base >= 0 && !slices.Contains(s.operands, -1)
+}
+
+func (s statement) compile() func(*thread) {
+	switch v := s.operands; s.name {
+	case "ret":
+		return func(t *thread) { t.state = done }
+	case "bar.sync":
+		return func(t *thread) { t.state = waiting }
+	case "bra", "bra.uni":
+		return func(t *thread) { t.pc = int(t.r[v[0]]) }
+	case "ld.param", "ld.param.v2":
+		return s.load(paramSpace)
+	case "ld.shared", "ld.shared.v4":
+		return s.load(sharedSpace)
+	case "ld.global", "ld.global.v4":
+		return s.load(globalSpace)
+	case "st.shared":
+		return s.store(sharedSpace)
+	case "st.global", "st.global.v4":
+		return s.store(globalSpace)
+	case "atom.global.min":
+		return s.atomicMin()
+	}
+	return s.arithmetic()
+}
+
+func (s statement) load(from space) func(*thread) {
+	if s.of.isSigned {
+		return nil
+	}
+	size := int(s.of.bits / 8)
+	return func(t *thread) {
+		b := t.access(from, t.r[s.base]+s.offset, size*len(s.operands))
+		for i, slot := range s.operands {
+			var word [8]byte
+			copy(word[:size], b[i*size:])
+			t.r[slot] = binary.LittleEndian.Uint64(word[:])
+		}
+	}
+}
+
+func (s statement) store(to space) func(*thread) {
+	size := int(s.of.bits / 8)
+	return func(t *thread) {
+		b := t.access(to, t.r[s.base]+s.offset, size*len(s.operands))
+		for i, slot := range s.operands {
+			var word [8]byte
+			binary.LittleEndian.PutUint64(word[:], t.r[slot])
+			copy(b[i*size:], word[:size])
+		}
+	}
+}
+
+func (s statement) atomicMin() func(*thread) {
+	if s.of != scalars["u32"] {
+		return nil
+	}
+	return func(t *thread) {
+		b := t.access(globalSpace, t.r[s.base]+s.offset, 4)
+		old := binary.LittleEndian.Uint32(b)
+		binary.LittleEndian.PutUint32(b, min(old, uint32(t.r[s.operands[1]])))
+		t.r[s.operands[0]] = uint64(old)
+	}
+}

@@ -1,0 +1,96 @@
+//go:build linux && (amd64 || arm64)
+
+package gpu_test
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/half/half/gpu"
+	"github.com/half/half/gpu/internal/check"
+	"github.com/half/half/gpu/internal/fakecuda"
+	"github.com/half/half/gpu/internal/tools"
+)
+
+func open(t *testing.T, o gpu.Options) *gpu.Device {
+	t.Helper()
+	d, err := gpu.Open(o)
+	if errors.Is(err, gpu.ErrNoDevice) && o.Backend == gpu.OpenCL {
+		tools.Need(t, err, "the tests need an OpenCL device")
+	}
+	require.NoError(t, err)
+	t.Cleanup(func() {
+		if err := d.Close(); !errors.Is(err, fs.ErrClosed) {
+			assert.NoError(t, err)
+		}
+	})
+	return d
+}
+
+// onEachBackend runs a test on OpenCL, and on the stand-in without cuBLAS and with it.
+func onEachBackend(t *testing.T, workspace int64, test func(*testing.T, *gpu.Device)) {
+	t.Run("OpenCL", func(t *testing.T) { test(t, open(t, gpu.Options{Backend: gpu.OpenCL, Workspace: workspace})) })
+	for name, blas := range map[string]string{"PTX": "off", "cuBLAS": ""} {
+		t.Run(name, func(t *testing.T) {
+			t.Setenv("HALF_CUBLAS", blas)
+			fake := fakecuda.Install(t)
+			test(t, open(t, gpu.Options{Backend: gpu.CUDA, Workspace: workspace}))
+			assert.Equal(t, blas == "", fake.Calls["cublasGemmEx"] > 0, "cuBLAS ran")
+		})
+	}
+}
+
+func runSuite(t *testing.T, d *gpu.Device, effort check.Effort, pattern string) {
+	if strings.HasSuffix(t.Name(), "cuBLAS") {
+		pattern = "Gemm|Goroutines" // the rest is the same without it
+	}
+	for _, c := range check.Cases {
+		if regexp.MustCompile(pattern).MatchString(c.Name) {
+			t.Run(c.Name, func(t *testing.T) { require.NoError(t, c.Run(d, effort)) })
+		}
+	}
+}
+
+func TestSuite(t *testing.T) {
+	onEachBackend(t, 0, func(t *testing.T, d *gpu.Device) { runSuite(t, d, check.Usual, "") })
+	for name, kernel := range fakecuda.Kernels {
+		total, missed := kernel.Coverage()
+		t.Logf("%s: %d of %d instructions ran", name, total-len(missed), total)
+		assert.Less(t, len(missed), total/100, "%s missed %q", name, missed)
+	}
+}
+
+func TestSuiteInPieces(t *testing.T) {
+	gpu.UseSmallLimits(t)
+	onEachBackend(t, 100<<10, func(t *testing.T, d *gpu.Device) { runSuite(t, d, check.Usual, "Recode|Domain|GemmBits|GemmHost") })
+}
+
+// isChild runs the test again in a process with more in its environment, which a
+// library reads only when it loads. There it returns true.
+func isChild(t *testing.T, env ...string) bool {
+	if os.Getenv("HALF_CHILD") != "" {
+		return true
+	}
+	cmd := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+	cmd.Env = append(append(os.Environ(), "HALF_CHILD=1", "HALF_NEED_TOOLS=1"), env...)
+	assert.Equal(t, "PASS\n", tools.Run(t, cmd))
+	return false
+}
+
+// Oclgrind prints each race, overrun and misuse of the API.
+func TestUnderOclgrind(t *testing.T) {
+	icd := tools.File(t, "/usr/lib/oclgrind/liboclgrind-rt-icd.so", "apt-get install oclgrind")
+	if isChild(t, "OCL_ICD_VENDORS="+icd, "OCLGRIND_DATA_RACES=1", "OCLGRIND_CHECK_API=1") {
+		d := open(t, gpu.Options{Backend: gpu.OpenCL})
+		require.Contains(t, d.Info().Name, "Oclgrind")
+		runSuite(t, d, check.Brief, "")
+	}
+}
