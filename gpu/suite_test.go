@@ -91,6 +91,6 @@ func TestUnderOclgrind(t *testing.T) {
 	if isChild(t, "OCL_ICD_VENDORS="+icd, "OCLGRIND_DATA_RACES=1", "OCLGRIND_CHECK_API=1") {
 		d := open(t, gpu.Options{Backend: gpu.OpenCL})
 		require.Contains(t, d.Info().Name, "Oclgrind")
-		runSuite(t, d, check.Brief, "")
+		runSuite(t, d, check.Brief, "Convert|Narrow|Widen|Recode|InPlace|Domain|Gemm") // it aborts if two kernels run at once
 	}
 }

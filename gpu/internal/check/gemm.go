@@ -77,19 +77,21 @@ func exactProduct[T, C linalg.Element](s *session, p call, where place) {
 	a, b, c := newMatrix[T](s, p.tA, p.m, p.k, factor), newMatrix[T](s, p.tB, p.k, p.n, factor), newMatrix[C](s, false, p.m, p.n, old)
 	got := multiply(s, p, where, a, b, c)
 	linalg.Gemm(p.tA, p.tB, p.alpha, a.onHost, b.onHost, p.beta, c.onHost)
-	compare(withOneZero(got), withOneZero(c.host))
+	compare(canonical(got), canonical(c.host))
 	if where == onDevice {
-		compare(withOneZero(download(s, c.wholeDevice)), withOneZero(c.wholeHost))
+		compare(canonical(download(s, c.wholeDevice)), canonical(c.wholeHost))
 	}
 }
 
-// withOneZero drops the sign of zero, which is not promised for sums that cancel.
-func withOneZero[T linalg.Element](values []T) []T {
+// canonical leaves one zero and one NaN, since a product promises neither's sign.
+func canonical[T linalg.Element](values []T) []T {
 	wide, same := make([]float32, len(values)), slices.Clone(values)
 	half.Convert(wide, values)
 	for i, x := range wide {
 		if x == 0 {
 			clear(same[i : i+1])
+		} else if math.IsNaN(float64(x)) {
+			half.Convert(same[i:i+1], []float32{nan()})
 		}
 	}
 	return same
@@ -124,11 +126,14 @@ func exactProducts(s *session, where place) {
 	}
 }
 
-// gemmSpecials has the products that need no multiplying.
+// gemmSpecials has the products that need no multiplying, and those that are not finite.
 func gemmSpecials(s *session) {
 	for _, product := range everyMix {
 		for _, beta := range []float32{0, 1, -3} {
-			for _, p := range []call{{m: 3, n: 5, k: 4}, {m: 3, n: 5, alpha: 1}, {n: 5, k: 4, alpha: 1}, {m: 3, k: 4, alpha: 1}} {
+			for _, p := range []call{
+				{m: 3, n: 5, k: 4}, {m: 3, n: 5, alpha: 1}, {n: 5, k: 4, alpha: 1}, {m: 3, k: 4, alpha: 1},
+				{m: 3, n: 5, k: 1, alpha: 0x1p20}, {m: 3, n: 5, k: 1, alpha: float32(math.Inf(1))}, {m: 3, n: 5, k: 1, alpha: nan()},
+			} {
 				if p.beta = beta; !s.skips(4) {
 					product(s, p, onDevice)
 					product(s, p, onHost)

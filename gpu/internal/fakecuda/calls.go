@@ -42,6 +42,9 @@ func (d *Driver) call(symbol string, a *[16]word) word {
 			return word(status)
 		}
 	}
+	if d.Drop != nil && d.Drop(name) {
+		return success
+	}
 	switch name {
 	case "cuDevicePrimaryCtxRetain":
 		d.contexts++

@@ -28,6 +28,8 @@ var source string
 type Driver struct {
 	// Fail, if set, may give a call a status other than 0, in place of making it.
 	Fail func(call string) (status uintptr)
+	// Drop, if set, may have a call succeed without doing anything.
+	Drop func(call string) bool
 	// Calls counts them by symbol.
 	Calls map[string]int
 	// Capacity, Used and Peak are bytes of device memory.

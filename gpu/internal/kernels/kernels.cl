@@ -386,7 +386,8 @@ FN void blend(GLOBAL u8 *c, u64 row, u64 col, float sum, Product job) {
   else *narrow = (u16)code;
 }
 
-// gemm sums in order of k, 8×8 sums a thread. It fetches each slab while it multiplies the one before.
+// gemm sums in order of k, which is not 0, 8×8 sums a thread.
+// It fetches each slab while it multiplies the one before.
 KERNEL void gemm(GLOBAL u8 *c, GLOBAL const u8 *a, GLOBAL const u8 *b, Product job) {
   SHARED float slabA[DEPTH * PITCH] __attribute__((aligned(16)));
   SHARED float slabB[DEPTH * PITCH] __attribute__((aligned(16)));
@@ -398,7 +399,8 @@ KERNEL void gemm(GLOBAL u8 *c, GLOBAL const u8 *a, GLOBAL const u8 *b, Product j
 
   fetch(nextA, a, job.a, tile.row, tile.rows, 0, atMost(job.k, DEPTH), job.kind);
   fetch(nextB, b, job.b, tile.col, tile.cols, 0, atMost(job.k, DEPTH), job.kind);
-  ROLLED for (u64 done = 0; done < job.k;) {
+  u64 done = 0;
+  ROLLED do {
     stash(slabA, nextA, job.a, job.kind);
     stash(slabB, nextB, job.b, job.kind);
     BARRIER();
@@ -411,7 +413,7 @@ KERNEL void gemm(GLOBAL u8 *c, GLOBAL const u8 *a, GLOBAL const u8 *b, Product j
       EACH(i, 8) EACH(j, 8) sums[i][j] = FMA(left[i], right[j], sums[i][j]);
     }
     BARRIER(); // before the slabs are overwritten
-  }
+  } while (done < job.k);
 
   // The sums move up, since registers cannot be indexed and 64 copies of blend are too many.
   ROLLED for (int row = 0; row < 8 && lineOf(y, row) < tile.rows; row++) {
