@@ -3,13 +3,17 @@ TOOLS := $(CURDIR)/.tools
 LINT := $(TOOLS)/golangci-lint-v2.15.0/golangci-lint
 APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
 APIDIFF := $(TOOLS)/apidiff-$(APIDIFF_VERSION)/apidiff
+CUDA := $(TOOLS)/cuda-13.0
+POSTGRES := $(TOOLS)/postgres
+OTHER_SYSTEMS := darwin/arm64 windows/amd64 js/wasm
 MODULE := github.com/half/half
 
+PYTHON ?= python3
 STRIDE ?= 1
 ALL ?= 0
 SWEPT ?= . microfloat
 
-.PHONY: test test-exhaustive test-cross test-race lint api-check api bench chart
+.PHONY: test test-gpu test-interop test-transformers test-exhaustive test-cross test-race lint api-check api bench chart
 .PHONY: cross-arm64 cross-s390x cross-noavx cross-avx2 cross-386 cross-purego cross-jsonv2 cross-builds
 
 test:
@@ -46,10 +50,34 @@ cross-purego:
 cross-jsonv2:
 	GOEXPERIMENT=jsonv2 go test -short ./...
 cross-builds:
-	for target in darwin/arm64 windows/amd64 js/wasm; do \
+	for target in $(OTHER_SYSTEMS); do \
 		GOOS=$${target%/*} GOARCH=$${target#*/} go build ./... || exit; \
 	done
 	go build -asmflags=-dynlink . ./linalg ./microfloat/... ./internal/codec # as plugins do, which takes R15 from assembly
+
+# Needs no GPU, but the Debian packages in docs/gpu.md, and micromamba. A missing tool is a failure.
+test-gpu: $(CUDA)
+	cd gpu && HALF_NEED_TOOLS=1 HALF_CUDA=$(CUDA) go test ./... && go run ./examples/gemm
+	cd gpu && for target in $(OTHER_SYSTEMS) linux/arm64 linux/386; do \
+		GOOS=$${target%/*} GOARCH=$${target#*/} go vet ./... || exit; \
+	done
+
+# Only NVIDIA's headers, stubs and assembler: 31 MB.
+$(CUDA):
+	micromamba create -y -q -p $@ --no-deps -c conda-forge libcublas-dev=13.1 cuda-nvcc-tools=13.0 \
+		$(foreach part,cudart-dev driver-dev crt-dev cccl,cuda-$(part)_linux-64=13.0)
+
+# The recipes of docs/interop.md. Needs micromamba.
+test-interop: $(POSTGRES)
+	cd interop && HALF_POSTGRES=$(POSTGRES)/bin go test ./...
+
+$(POSTGRES):
+	micromamba create -y -q -p $@ -c conda-forge postgresql pgvector
+
+# PYTHON needs torch, transformers, accelerate and compressed-tensors.
+test-transformers:
+	go build -o $(TOOLS)/half ./cmd/half
+	HF_HUB_OFFLINE=1 $(PYTHON) interop/transformers/check.py $(TOOLS)/half $(KINDS)
 
 test-race:
 	go test -short -race ./...
@@ -62,7 +90,7 @@ lint: $(LINT)
 	GOARCH=amd64 $(LINT) run
 	GOARCH=arm64 $(LINT) run
 	$(LINT) run --build-tags purego
-	cd bench && go vet ./... && $(LINT) run
+	for module in bench gpu interop; do (cd $$module && go vet ./... && $(LINT) run) || exit; done
 
 $(LINT):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
@@ -74,7 +102,7 @@ API_TEXT = go run ./internal/apitext $$(go list ./... | grep -v -e /internal/ -e
 api-check: $(APIDIFF)
 	$(API_TEXT) | diff -u testdata/api.txt -
 	@changes=$$($(APIDIFF) -m -incompatible testdata/api-138146f.bin $(MODULE) 2>&1) || { echo "$$changes"; exit 1; }; \
-		! echo "$$changes" | grep -v -e '^Ignoring internal package' -e '^$$'
+		! echo "$$changes" | grep -v -e '^Ignoring internal package' -e '/examples/' -e '^$$'
 
 api:
 	$(API_TEXT) >testdata/api.txt

@@ -49,10 +49,11 @@ func onEachBackend(t *testing.T, workspace int64, test func(*testing.T, *gpu.Dev
 }
 
 func runSuite(t *testing.T, d *gpu.Device, effort check.Effort, pattern string) {
-	if strings.HasSuffix(t.Name(), "cuBLAS") {
-		pattern = "Gemm|Goroutines" // the rest is the same without it
+	cases := check.Cases
+	if strings.HasSuffix(t.Name(), "/cuBLAS") {
+		cases = check.Products
 	}
-	for _, c := range check.Cases {
+	for _, c := range cases {
 		if regexp.MustCompile(pattern).MatchString(c.Name) {
 			t.Run(c.Name, func(t *testing.T) { require.NoError(t, c.Run(d, effort)) })
 		}
@@ -64,7 +65,9 @@ func TestSuite(t *testing.T) {
 	for name, kernel := range fakecuda.Kernels {
 		total, missed := kernel.Coverage()
 		t.Logf("%s: %d of %d instructions ran", name, total-len(missed), total)
-		assert.Less(t, len(missed), total/100, "%s missed %q", name, missed)
+		for _, instruction := range missed {
+			assert.Regexp(t, `^@\S+ bra `, instruction, "in %s, only a branch that no job can take may be missed", name)
+		}
 	}
 }
 

@@ -29,13 +29,17 @@ type Case struct {
 }
 
 // Cases is the suite.
-var Cases = []Case{
+var Cases = append([]Case{
 	{"Convert", convertAll},
 	{"Narrow", narrowAll},
 	{"Widen", widenAll},
 	{"Recode", recodeAll},
 	{"InPlace", inPlace},
 	{"FirstDomainError", firstDomainError},
+}, Products...)
+
+// Products is the part of Cases in which cuBLAS has a share.
+var Products = []Case{
 	{"GemmBits", gemmBits},
 	{"GemmSpecials", gemmSpecials},
 	{"GemmBound", gemmBound},

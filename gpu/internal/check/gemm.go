@@ -1,6 +1,7 @@
 package check
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -180,6 +181,9 @@ func boundedProduct[T linalg.Element](s *session, scaleA, scaleB float32) {
 	}
 }
 
+// ErrOutsideBound is wrapped by the errors of GemmBound and GemmSubnormals.
+var ErrOutsideBound = errors.New("outside the error bound")
+
 func checkBound(got float64, x, y []float64) {
 	var want, magnitude float64
 	for i := range x {
@@ -187,6 +191,6 @@ func checkBound(got float64, x, y []float64) {
 	}
 	k := float64(len(x))
 	if bound := k/(0x1p24-k)*magnitude + k*0x1p-149; math.IsNaN(got) || math.Abs(got-want) > bound {
-		must(fmt.Errorf("%g is not within %g of %g", got, bound, want))
+		must(fmt.Errorf("%w: %g is not within %g of %g", ErrOutsideBound, got, bound, want))
 	}
 }

@@ -27,7 +27,7 @@ func Sweeps() (all []Case) {
 		field := strings.Fields(line)
 		all = append(all, Case{strings.Join(field[:3], "/"), func(s *session) {
 			s.begin("the sweep")
-			if got := fmt.Sprintf("%08x", sweep(s, field[0], roundingNamed(field[1], field[2]), 1<<32)); got != field[3] {
+			if got := fmt.Sprintf("%08x", sweep(s, field[0], roundingNamed(field[1], field[2]))); got != field[3] {
 				must(fmt.Errorf("the checksum is %s, not %s", got, field[3]))
 			}
 		}})
@@ -42,9 +42,9 @@ func roundingNamed(mode, saturate string) half.Rounding {
 
 const sweepBlock = 1 << 22
 
-// sweep returns the CRC-32 of the results for the patterns below end: a byte for
+// sweep returns the CRC-32 of the results in order: a byte for
 // each code, or two for a 16-bit type, least first.
-func sweep(s *session, format string, r half.Rounding, end uint64) (sum uint32) {
+func sweep(s *session, format string, r half.Rounding) (sum uint32) {
 	src, patterns := alloc[float32](s, sweepBlock), make([]uint32, sweepBlock)
 	values := make([]float32, sweepBlock)
 	var results func() []byte
@@ -56,7 +56,7 @@ func sweep(s *session, format string, r half.Rounding, end uint64) (sum uint32) 
 	default:
 		results = narrower(s, f, src, r)
 	}
-	for start := uint64(0); start < end; start += sweepBlock {
+	for start := uint64(0); start < 1<<32; start += sweepBlock {
 		for i := range patterns {
 			patterns[i] = uint32(start) + uint32(i)
 		}

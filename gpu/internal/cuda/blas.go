@@ -82,7 +82,7 @@ func (d *Device) tryBLAS(library string) error {
 // HasBLAS reports whether Gemm may be called.
 func (d *Device) HasBLAS() bool { return d.blas != nil }
 
-// Gemm does the job of the gemm kernel, for a float32 c. If cuBLAS cannot, it
+// Gemm does the job of the gemm kernel, for a c of float32 or of the operands' type. If cuBLAS cannot, it
 // queues nothing, and the error is errors.ErrUnsupported.
 func (q *Queue) Gemm(m [3]driver.Memory, p kernels.Product) error {
 	opA, strideA := operation(p.A.DepthStep, p.A.LineStep, p.K)
@@ -94,7 +94,7 @@ func (q *Queue) Gemm(m [3]driver.Memory, p kernels.Product) error {
 	return q.d.do(q.makeHandle, func() error {
 		return q.d.blas.GemmEx(q.handle, opB, opA, int32(p.N), int32(p.M), int32(p.K), &p.Alpha,
 			m[2]+memory(p.B.At), dataTypes[p.Kind], int32(strideB), m[1]+memory(p.A.At), dataTypes[p.Kind], int32(strideA),
-			&p.Beta, m[0]+memory(p.CAt), dataTypes[kernels.Float32], int32(p.CStride), compute32F, gemmDefault).in("cublasGemmEx")
+			&p.Beta, m[0]+memory(p.CAt), dataTypes[p.CKind], int32(p.CStride), compute32F, gemmDefault).in("cublasGemmEx")
 	})
 }
 

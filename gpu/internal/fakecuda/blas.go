@@ -32,7 +32,7 @@ func (d *Driver) callBLAS(name string, a *[16]word) word {
 		kind := kernels.Kind(a[1])
 		p := product{
 			m: int(a[2]), n: int(a[3]), k: int(a[4]), alpha: *at[float32](a[5]), beta: *at[float32](a[6]),
-			a: matrix{kind, a[7], a[8] != 0, int(a[9])}, b: matrix{kind, a[10], a[11] != 0, int(a[12])}, c: matrix{kernels.Float32, a[13], false, int(a[14])},
+			a: matrix{kind, a[7], a[8] != 0, int(a[9])}, b: matrix{kind, a[10], a[11] != 0, int(a[12])}, c: matrix{kernels.Kind(a[15]), a[13], false, int(a[14])},
 		}
 		return d.queue(handle.stream, func() error { return d.multiply(p) })
 	}
@@ -76,6 +76,18 @@ func (d *Driver) value(m matrix, i, j int) float32 {
 	}
 }
 
+// setValue truncates, so that a test fails if the last rounding is left to cuBLAS.
+func (d *Driver) setValue(m matrix, i, j int, x float32) {
+	switch b, r := d.element(m, i, j), (half.Rounding{Mode: half.ToZero}); m.kind {
+	case kernels.BF16:
+		binary.LittleEndian.PutUint16(b, half.From[half.BF16](float64(x), r).Bits())
+	case kernels.Half:
+		binary.LittleEndian.PutUint16(b, half.From[half.Half](float64(x), r).Bits())
+	default:
+		binary.LittleEndian.PutUint32(b, math.Float32bits(x))
+	}
+}
+
 func (d *Driver) multiply(p product) error {
 	if d.element(p.a, p.m-1, p.k-1) == nil || d.element(p.b, p.k-1, p.n-1) == nil || d.element(p.c, p.m-1, p.n-1) == nil {
 		return errOutOfBounds
@@ -89,7 +101,7 @@ func (d *Driver) multiply(p product) error {
 			if sum *= p.alpha; p.beta != 0 {
 				sum += p.beta * d.value(p.c, i, j)
 			}
-			binary.LittleEndian.PutUint32(d.element(p.c, i, j), math.Float32bits(sum))
+			d.setValue(p.c, i, j, sum)
 		}
 	}
 	return nil

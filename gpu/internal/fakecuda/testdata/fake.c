@@ -57,13 +57,15 @@ cublasStatus_t cublasSetMathMode(cublasHandle_t h, cublasMath_t mode) {
   IN_CONTEXT((word)h, mode == CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
 }
 
+// As in package kernels.
+static int kindOf(cudaDataType t) { return t == CUDA_R_32F ? 0 : t == CUDA_R_16BF ? 1 : t == CUDA_R_16F ? 2 : -1; }
+
 cublasStatus_t cublasGemmEx(cublasHandle_t h, cublasOperation_t ta, cublasOperation_t tb, int m, int n, int k,
                             const void *alpha, const void *a, cudaDataType aType, int lda, const void *b,
                             cudaDataType bType, int ldb, const void *beta, void *c, cudaDataType cType, int ldc,
                             cublasComputeType_t compute, cublasGemmAlgo_t algorithm) {
-  int kind = aType == CUDA_R_32F ? 0 : aType == CUDA_R_16BF ? 1 : aType == CUDA_R_16F ? 2 : -1; // as in package kernels
-  if (kind < 0 || bType != aType || cType != CUDA_R_32F || compute != CUBLAS_COMPUTE_32F || algorithm != CUBLAS_GEMM_DEFAULT ||
+  if (kindOf(aType) < 0 || bType != aType || (cType != CUDA_R_32F && cType != aType) || compute != CUBLAS_COMPUTE_32F || algorithm != CUBLAS_GEMM_DEFAULT ||
       m < 1 || n < 1 || k < 1 || lda < (ta == CUBLAS_OP_N ? m : k) || ldb < (tb == CUBLAS_OP_N ? k : n) || ldc < m)
     return CUBLAS_STATUS_INVALID_VALUE;
-  IN_CONTEXT((word)h, kind, m, n, k, (word)alpha, (word)beta, (word)a, ta == CUBLAS_OP_T, lda, (word)b, tb == CUBLAS_OP_T, ldb, (word)c, ldc);
+  IN_CONTEXT((word)h, kindOf(aType), m, n, k, (word)alpha, (word)beta, (word)a, ta == CUBLAS_OP_T, lda, (word)b, tb == CUBLAS_OP_T, ldb, (word)c, ldc, kindOf(cType));
 }
