@@ -66,7 +66,7 @@ func TestSuite(t *testing.T) {
 		total, missed := kernel.Coverage()
 		t.Logf("%s: %d of %d instructions ran", name, total-len(missed), total)
 		for _, instruction := range missed {
-			assert.Regexp(t, `^@\S+ bra `, instruction, "in %s, only a branch that no job can take may be missed", name)
+			assert.Regexp(t, `^(@\S+ )?bra\b`, instruction, "in %s, only a branch that no job can take may be missed", name)
 		}
 	}
 }

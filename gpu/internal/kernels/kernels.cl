@@ -372,14 +372,14 @@ FN void readLines(float *v, IN_SHARED const float *line, int thread) {
   v[0] = a.x, v[1] = a.y, v[2] = a.z, v[3] = a.w, v[4] = b.x, v[5] = b.y, v[6] = b.z, v[7] = b.w;
 }
 
-// blend sets an element of c to alpha·sum + beta·c, rounded once. Without sums, k is 0.
-FN void blend(GLOBAL u8 *c, u64 row, u64 col, float sum, Product job) {
+// blend sets an element of c to alpha·sum + beta·c, rounded once.
+FN void blend(GLOBAL u8 *c, u64 row, u64 col, float sum, int hasSum, Product job) {
   GLOBAL u32 *wide = (GLOBAL u32 *)(c + job.cAt) + row * job.cStride + col;
   GLOBAL u16 *narrow = (GLOBAL u16 *)(c + job.cAt) + row * job.cStride + col;
-  float result = job.k ? job.alpha * sum : 0;
+  float result = hasSum ? job.alpha * sum : 0;
   if (job.beta != 0) {
     u32 bits = job.cKind == KIND_FLOAT32 ? *wide : job.cKind == KIND_BF16 ? (u32)*narrow << 16 : fromHalf(*narrow);
-    result = job.k ? FMA(job.beta, AS_FLOAT(bits), result) : job.beta * AS_FLOAT(bits);
+    result = hasSum ? FMA(job.beta, AS_FLOAT(bits), result) : job.beta * AS_FLOAT(bits);
   }
   u32 code = encode(AS_BITS(result), job.c);
   if (job.cKind == KIND_FLOAT32) *wide = code;
@@ -418,14 +418,14 @@ KERNEL void gemm(GLOBAL u8 *c, GLOBAL const u8 *a, GLOBAL const u8 *b, Product j
   // The sums move up, since registers cannot be indexed and 64 copies of blend are too many.
   ROLLED for (int row = 0; row < 8 && lineOf(y, row) < tile.rows; row++) {
     ROLLED for (int col = 0; col < 8 && lineOf(x, col) < tile.cols; col++) {
-      blend(c, tile.row + lineOf(y, row), tile.col + lineOf(x, col), sums[0][0], job);
+      blend(c, tile.row + lineOf(y, row), tile.col + lineOf(x, col), sums[0][0], 1, job);
       EACH(j, 7) sums[0][j] = sums[0][j + 1];
     }
     EACH(i, 7) EACH(j, 8) sums[i][j] = sums[i + 1][j];
   }
 }
 
-// finish blends float32 sums, which job.a describes, into c. It reads 8 rows ahead.
+// finish blends float32 sums, which job.a describes, into c. If k is 0 it has none. It reads 8 rows ahead.
 KERNEL void finish(GLOBAL u8 *c, GLOBAL const u8 *a, GLOBAL const u8 *unused, Product job) {
   Tile tile = groupTile(job);
   int col = THREAD % TILE;
@@ -435,7 +435,7 @@ KERNEL void finish(GLOBAL u8 *c, GLOBAL const u8 *a, GLOBAL const u8 *unused, Pr
     int rows = imin(tile.rows - first, 8);
     EACH(i, 8) sums[i] = job.k && i < rows ? ((GLOBAL const float *)(a + job.a.at))[(tile.row + first + i) * job.a.lineStep + tile.col + col] : 0;
     ROLLED for (int row = 0; row < rows; row++) {
-      blend(c, tile.row + first + row, tile.col + col, sums[0], job);
+      blend(c, tile.row + first + row, tile.col + col, sums[0], job.k != 0, job);
       EACH(i, 7) sums[i] = sums[i + 1];
     }
   }
