@@ -18,7 +18,7 @@ TOKENS = torch.arange(32)[None]
 
 
 def logits(folder):
-    model, info = AutoModelForCausalLM.from_pretrained(folder, output_loading_info=True)
+    model, info = AutoModelForCausalLM.from_pretrained(folder, dtype="auto", output_loading_info=True)
     assert not any(info.values()), info
     with torch.no_grad():
         return model(TOKENS).logits.float()
