@@ -4,10 +4,10 @@ LINT := $(TOOLS)/golangci-lint-v2.15.0/golangci-lint
 APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
 APIDIFF := $(TOOLS)/apidiff-$(APIDIFF_VERSION)/apidiff
 CUDA := $(TOOLS)/cuda-13.0
-POSTGRES := $(TOOLS)/postgres
 OTHER_SYSTEMS := darwin/arm64 windows/amd64 js/wasm
 MODULE := github.com/half/half
 
+POSTGRES ?= $(TOOLS)/postgres
 PYTHON ?= python3
 STRIDE ?= 1
 ALL ?= 0
@@ -67,7 +67,8 @@ $(CUDA):
 	micromamba create -y -q -p $@ --no-deps -c conda-forge libcublas-dev=13.1 cuda-nvcc-tools=13.0 \
 		$(foreach part,cudart-dev driver-dev crt-dev cccl,cuda-$(part)_linux-64=13.0)
 
-# The recipes of docs/interop.md. Needs micromamba.
+# The recipes of docs/interop.md. Needs micromamba. Under root the server runs as
+# nobody, who must be able to read the folder POSTGRES.
 test-interop: $(POSTGRES)
 	cd interop && HALF_POSTGRES=$(POSTGRES)/bin go test ./...
 
@@ -97,15 +98,16 @@ $(LINT):
 
 # The list must be up to date, since an added name is a promise too: `make api`
 # rewrites it. A change that would break a user of the release always fails.
-API_TEXT = go run ./internal/apitext $$(go list ./... | grep -v -e /internal/ -e /cmd/ -e /examples/)
+API_TEXT = go run ./internal/apitext $$(go list ./... | grep -v -e /internal/ -e /cmd/ -e /examples/) && \
+	cd gpu && go run $(MODULE)/internal/apitext $(MODULE)/gpu
 
 api-check: $(APIDIFF)
-	$(API_TEXT) | diff -u testdata/api.txt -
+	($(API_TEXT)) | diff -u testdata/api.txt -
 	@changes=$$($(APIDIFF) -m -incompatible testdata/api-138146f.bin $(MODULE) 2>&1) || { echo "$$changes"; exit 1; }; \
 		! echo "$$changes" | grep -v -e '^Ignoring internal package' -e '/examples/' -e '^$$'
 
 api:
-	$(API_TEXT) >testdata/api.txt
+	($(API_TEXT)) >testdata/api.txt
 
 $(APIDIFF):
 	GOBIN=$(@D) go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)

@@ -1,5 +1,6 @@
 // Package half provides the 16-bit floating-point types [Half] (IEEE 754
-// binary16) and [BF16] (bfloat16), and converts slices of them with AVX2 or NEON.
+// binary16) and [BF16] (bfloat16), and converts slices of them with AVX-512,
+// AVX2 or NEON.
 //
 // Every result is rounded once, from the exact value, and has the same bits on
 // every CPU. Subnormals are never flushed.
@@ -10,17 +11,19 @@
 // under any [Rounding]; [Parse] reads text. Both types have arithmetic methods,
 // which round to nearest even, while [Add], [Mul], [FMA] and their kin take a
 // Rounding. They print and marshal as float32 does, with the fewest digits that
-// identify the value.
+// identify the value. They work with encoding/binary and database/sql.
 //
 // # Slices
 //
 // [Convert] converts between any two of Half, BF16, float32 and float64.
 // [ConvertWith] takes a Rounding, and [ConvertStochastic] rounds at random.
 // [Encode] and [Decode] do the same to and from bytes. [MaxAbs] and
-// [MeasureLoss] tell whether data fits and what a conversion cost.
+// [MeasureLoss] tell whether data fits and what a conversion cost. [View],
+// [ViewBytes] and [ViewAs] give the same memory another type.
 //
 // Slice functions panic, before writing anything, if the lengths do not match.
 // They do not allocate or start goroutines, and are safe for concurrent use.
 //
-// The build tag purego leaves out the assembly. Results stay the same.
+// [Features] says which instructions are in use. The build tag purego leaves out
+// the assembly. Results stay the same.
 package half

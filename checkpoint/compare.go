@@ -150,11 +150,13 @@ func (r *reader) exact(w *weight, at int64, n int) ([]byte, []float64, error) {
 	return piece.Data, r.plain.Doubles(piece), err
 }
 
+func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
+
 func compareValues[T float32 | float64](xs, ys []T, allFinite bool) (c cost, unequal int64) {
 	finite := len(xs)
 	for i := 0; !allFinite && i < len(xs); i++ {
-		if x, y := xs[i], ys[i]; x-x != 0 || y-y != 0 {
-			if finite--; x != y && (x == x || y == y) {
+		if x, y := float64(xs[i]), float64(ys[i]); !isFinite(x) || !isFinite(y) {
+			if finite--; x != y && (!math.IsNaN(x) || !math.IsNaN(y)) {
 				unequal++
 			}
 		}

@@ -3,6 +3,7 @@ package gpu
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/half/half/gpu/internal/cuda"
 	"github.com/half/half/gpu/internal/driver"
@@ -69,7 +70,7 @@ type Options struct {
 func Devices() ([]Info, error) {
 	first, whyNoCUDA := CUDA.devices()
 	second, whyNoOpenCL := OpenCL.devices()
-	if all := append(first, second...); len(all) > 0 {
+	if all := slices.Concat(first, second); len(all) > 0 {
 		return all, nil
 	}
 	return nil, errors.Join(whyNoCUDA, whyNoOpenCL)

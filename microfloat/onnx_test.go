@@ -71,7 +71,7 @@ func TestONNXCastCases(t *testing.T) {
 				got = fixture.As[float32](fixture.As[half.BF16](input))
 			}
 			for i, x := range input {
-				if x != x && f == mf.E2M1FN || x == 0 && f == mf.E8M0FNU {
+				if x != x && f == mf.E2M1FN {
 					continue // decided otherwise: see docs/formats.md
 				}
 				same := math.Float32bits(got[i]) == math.Float32bits(want[i]) || got[i] != got[i] && want[i] != want[i]

@@ -7,8 +7,7 @@
 // same bits under either [Policy], so switching takes no other change.
 //
 // Other dtypes always stay as stored. FP8 and FP4 weights mean nothing without
-// the scale tensors beside them, which this package does not apply: see
-// packages microfloat and mx.
+// the scale tensors beside them, which package checkpoint applies.
 //
 // [Write], [Save] and [WriteFunc] produce the same bytes as the reference
 // implementation, with metadata keys sorted.

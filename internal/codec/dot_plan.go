@@ -28,7 +28,7 @@ const (
 	bodyShortNibbles           // with one for every 16
 	dotStep            = 64    // the columns that each takes at a time
 	dotStreams         = 4     // and the rows
-	prefetchedDistance = 2048  //nolint:unused // assembly reads it: how many bytes ahead it asks for codes
+	prefetchedDistance = 2048  // how many bytes ahead the assembly asks for codes
 )
 
 // A dotPlan has every level's tables. All but the last are by scale code.

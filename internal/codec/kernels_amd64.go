@@ -13,7 +13,7 @@ const vectorLen = 32
 var level = &isa.Current //nolint:unused // assembly reads it
 
 // permutations are the byte indexes of the AVX-512 kernels.
-type permutations struct {
+type permutations struct { //nolint:unused // assembly reads it
 	lowestBytes   [64]byte // of each float32 in two registers
 	topThenSecond [64]byte // in each 128-bit lane, the top bytes of eight of them, and then their next
 

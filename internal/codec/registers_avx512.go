@@ -41,7 +41,7 @@ func (p *narrowPlan) tables(r *softfloat.Rounder) (t narrowTables) {
 		t.bases[field&1][field/2] = byte(min(max(field-127-minExp, 0)<<m, math.MaxUint8))
 	}
 	t.bases[1][127] = math.MaxUint8
-	t.hasNibbles = p.options&optionDirected == 0 && t.nibbleTables.fill(r)
+	t.hasNibbles = p.options&optionDirected == 0 && t.fill(r)
 	return t
 }
 

@@ -68,7 +68,7 @@ func (b *Buffer[T]) Take(n int) []T {
 	return (*b)[:n]
 }
 
-// A Reader's results last until its next Read.
+// A Reader gives results that last until its next Read.
 type Reader struct {
 	raw     Buffer[byte]
 	floats  Buffer[float32]

@@ -13,8 +13,10 @@ const (
 	MetadataKey = "__metadata__"
 	// MaxHeader is the format's limit on the length of a header.
 	MaxHeader = 100_000_000
-	// MaxMetadataKeys and MaxDimensions are ours. They are far above real files, and bound the work that a header can ask for.
-	MaxMetadataKeys, MaxDimensions = 500_000, 4096
+	// MaxMetadataKeys is ours. It is far above real files, and bounds the work that a header can ask for.
+	MaxMetadataKeys = 500_000
+	// MaxDimensions is ours, likewise.
+	MaxDimensions = 4096
 	// PrefixLen is the size of that length, which starts a file.
 	PrefixLen = 8
 )

@@ -1,5 +1,6 @@
 // Package mx quantises to and from block-scaled formats: the OCP's MXFP8, MXFP6
-// and MXFP4, and NVIDIA's NVFP4. The codes are bit for bit those of torchao.
+// and MXFP4, and NVIDIA's NVFP4. The codes are those of torchao, but for the edge
+// cases that docs/formats.md lists, such as a block with a NaN or an infinity.
 //
 // A [Scheme] cuts a slice into blocks of 32 or 16 elements. Each block stores a
 // one-byte scale, and its elements divided by that scale as microfloats.

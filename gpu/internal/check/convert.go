@@ -90,7 +90,7 @@ func (s *session) syncExpecting(want error) {
 	}
 	// The text has the value, and is the same for every NaN.
 	if isDomain != wantsDomain || isDomain && (x.Format != y.Format || x.Error() != y.Error()) {
-		must(fmt.Errorf("the stream reports %+v, not %+v", x, y))
+		must(fmt.Errorf("the stream reports %q, not %q", fmt.Sprint(got), fmt.Sprint(want)))
 	}
 }
 

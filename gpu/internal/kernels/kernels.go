@@ -60,7 +60,7 @@ type Conversion struct {
 	From, To              Plan
 }
 
-// An Operand's lines are a's rows or b's columns. At is in bytes, and the steps in elements.
+// An Operand has lines: a's rows or b's columns. At is in bytes, and the steps in elements.
 type Operand struct{ At, LineStep, DepthStep uint64 }
 
 // Product is the job of Gemm and Finish.

@@ -45,7 +45,7 @@ func (d *device) build() error {
 	}
 	if s = d.cl.Build(d.program, 1, &d.id, "-cl-std=CL1.2", 0, 0); s != 0 {
 		log := make([]byte, 1<<20)
-		d.cl.BuildInfo(d.program, d.id, programBuildLog, len(log), log, nil)
+		_ = d.cl.BuildInfo(d.program, d.id, programBuildLog, len(log), log, nil) // or it stays empty
 		return fmt.Errorf("%w\n%s", s.in("clBuildProgram"), text(log))
 	}
 	return nil

@@ -58,7 +58,7 @@ func handles(get func(room uint32, ids []uintptr, count *uint32) status) []uintp
 func describe(cl *api, id uintptr) driver.Info {
 	get := func(name uint32) []byte {
 		value := make([]byte, 1024)
-		cl.DeviceInfo(id, name, len(value), value, nil)
+		_ = cl.DeviceInfo(id, name, len(value), value, nil) // or it stays zero
 		return value
 	}
 	return driver.Info{
