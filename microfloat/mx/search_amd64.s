@@ -57,7 +57,19 @@ SPLAT_VECTOR(absolute, ABS32)
 	VMULPS       Y2, Y2, Y2                 \
 	VADDPS       Y2, sum, sum
 
-TEXT ·searchSIMD(SB), 0, $1056-40
+// The wider body takes only NVFP4, and a multiple of sixteen blocks.
+TEXT ·searchSIMD(SB), NOSPLIT, $0-40
+	MOVQ  h+32(FP), params
+	CMPB  search_isRelative(params), $0
+	JNE   narrow
+	TESTQ $8, blocks+24(FP)
+	JNE   narrow
+	IF_AVX512(·searchAVX512)
+
+narrow:
+	JMP ·searchAVX2(SB)
+
+TEXT ·searchAVX2(SB), 0, $1056-40
 	MOVQ         codes+0(FP), codesAt
 	MOVQ         factors+8(FP), factorsAt
 	MOVQ         src+16(FP), from
