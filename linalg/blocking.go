@@ -17,6 +17,8 @@ type blocking struct {
 	slabCols int
 	// dotInputs is the most inputs at which dot products beat packing.
 	dotInputs int
+	// fusedInputs is the most at which decoding weights for each, from the cache, beats storing them once.
+	fusedInputs int
 	// hasPairs says that BF16 tiles can go two terms at a time.
 	hasPairs bool
 }
@@ -24,10 +26,10 @@ type blocking struct {
 // A tile of 6×16 fills 12 of AVX2's 16 registers, and 24 of NEON's 32. One of
 // 12×32 fills 24 of AVX-512's.
 var blockings = [isa.Levels]blocking{
-	isa.Generic: {blockRows: 1, tileRows: 6, tileCols: 16, bandRows: 96, regionRows: 1056, regionCols: 256, slabCols: 256, dotInputs: 32},
-	isa.NEON:    {blockRows: 4, tileRows: 6, tileCols: 16, bandRows: 96, regionRows: 1056, regionCols: 256, slabCols: 256, dotInputs: 32},
-	isa.AVX2:    {blockRows: 3, tileRows: 6, tileCols: 16, bandRows: 96, regionRows: 1056, regionCols: 256, slabCols: 256, dotInputs: 32},
-	isa.AVX512:  {blockRows: 4, tileRows: 12, tileCols: 32, bandRows: 96, regionRows: 528, regionCols: 512, slabCols: 512, dotInputs: 12, hasPairs: true},
+	isa.Generic: {blockRows: 1, tileRows: 6, tileCols: 16, bandRows: 96, regionRows: 1056, regionCols: 256, slabCols: 256, dotInputs: 32, fusedInputs: 8},
+	isa.NEON:    {blockRows: 4, tileRows: 6, tileCols: 16, bandRows: 96, regionRows: 1056, regionCols: 256, slabCols: 256, dotInputs: 32, fusedInputs: 8},
+	isa.AVX2:    {blockRows: 3, tileRows: 6, tileCols: 16, bandRows: 96, regionRows: 1056, regionCols: 256, slabCols: 256, dotInputs: 32, fusedInputs: 8},
+	isa.AVX512:  {blockRows: 4, tileRows: 12, tileCols: 32, bandRows: 96, regionRows: 528, regionCols: 512, slabCols: 512, dotInputs: 12, fusedInputs: 12, hasPairs: true},
 }
 
 // fewCols is the most columns of c at which reading a costs more than packing b.

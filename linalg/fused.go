@@ -5,10 +5,6 @@ import (
 	"github.com/half/half/internal/isa"
 )
 
-// fusedInputs is the most inputs at which decoding the weights for each, from
-// the cache, beats storing them once.
-const fusedInputs = 6
-
 // multiplyByCodes takes dot products straight from packed weights, and widens
 // only what the fused kernels cannot do.
 func (p *product) multiplyByCodes(r region, s *scratch) {

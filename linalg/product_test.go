@@ -10,8 +10,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/half/half/internal/codec"
 	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/kerneltest"
+	"github.com/half/half/microfloat/mx"
 )
 
 // smallShapes meet each method, and each kernel's edges. Under -short, for
@@ -257,6 +259,11 @@ func testScratchIsBounded(t *testing.T) {
 		rows, cols := p.regions(1)
 		r := regionAt(rows.parts*cols.parts-1, rows, cols)
 		p.computeRegion(region{0, r.rows, 0, r.cols}, &s)
+	}
+	w := inBlocks(seeded(), mx.MXFP4, 4, 2*codec.DotLen).operator().(*packed)
+	if p := (product{m: sizes().fusedInputs, n: w.rows, k: w.cols, alpha: 1, packed: &w.weights}); w.weights.DotCols() > 0 {
+		p.a, p.c = view{spanOf(make([]f16, p.k)), 0, 1}, view{spanOf(make([]f16, p.n)), 0, 1}
+		p.multiplyByCodes(region{0, p.m, 0, p.n}, &s)
 	}
 	assert.LessOrEqual(t, 4*(cap(s.a)+cap(s.b)+cap(s.sums)+cap(s.stage)), 3<<20)
 }

@@ -90,7 +90,7 @@ func (w *packed) multiply(dst, x view, inputs int) {
 	case p.m == 0 || p.n == 0 || p.k == 0:
 		p.scaleOnly()
 		return
-	case inputs <= fusedInputs && w.weights.DotCols() > 0:
+	case inputs <= sizes().fusedInputs && w.weights.DotCols() > 0:
 		p.method = byCodes
 	case inputs > min(sizes().dotInputs, max(1, w.cols/groupLen)):
 		// cᵀ = W·xᵀ, since rows of the left operand are packed as they lie.

@@ -37,7 +37,7 @@ var (
 		fixture.Must(microfloat.New(microfloat.Spec{ExponentBits: 2, MantissaBits: 2, Unsigned: true})),
 	}
 	// Batches of these sizes meet each method, and an odd input out.
-	batchSizes = []int{1, 2, 3, fusedInputs + 1, 37}
+	batchSizes = []int{1, 2, 3, 8, 12, 13, 37}
 )
 
 func inTiles(rng *rand.Rand, f *microfloat.Format, rows, cols, tileRows, tileCols int) *quantized {
@@ -286,7 +286,7 @@ func TestScaledBitsDoNotDependOnGoroutines(t *testing.T) {
 	fp8.codes.Data[700*cols] = 0x7f // its companions change with the regions
 	kerneltest.EachPath(t, func(t *testing.T) {
 		for _, w := range []Operator{fp8.operator(), fp4.operator()} {
-			for _, m := range batchSizes[:kerneltest.Thinning(5, 2)] {
+			for _, m := range batchSizes[:kerneltest.Thinning(len(batchSizes), 2)] {
 				var results [2]Matrix[float32]
 				for i, procs := range []int{1, 3} {
 					runtime.GOMAXPROCS(procs)
