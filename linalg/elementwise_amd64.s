@@ -11,8 +11,13 @@
 
 TEXT ·applySIMD(SB), NOSPLIT, $0-52
 	CMPQ k+32(FP), $const_kindBF16
-	JNE  avx2
+	JNE  notBF16
 	IF_AVX512(·applyBF16AVX512)
+
+notBF16:
+	CMPQ k+32(FP), $const_kindHalf
+	JNE  avx2
+	IF_AVX512(·applyHalfAVX512)
 
 avx2:
 	ARGUMENTS

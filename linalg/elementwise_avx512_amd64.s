@@ -3,7 +3,7 @@
 #include "elementwise_amd64.h"
 #include "../internal/isa/avx512.h"
 
-// The AVX-512 body of elementwise_amd64.s for BF16. The other types gain nothing on Zen 4.
+// The AVX-512 bodies of elementwise_amd64.s. float32 is bound by memory, and has none.
 
 #define alpha Z15
 #define nan Z14
@@ -43,3 +43,17 @@ BODY(·applyBF16AVX512, 0)
 	SPLAT_D(0xffff0000, highWord)
 	VPMOVW2M highWord, oddLanes
 	LOOPS(BF16_LINE)
+
+#define SIXTEEN_HALFS(OPERATE, offset) \
+	VCVTPH2PS offset(xs)(at*1), Z0                       \
+	OPERATE(Z0, Z1, WIDE_HALF(offset(ys)(at*1), Y1, Z1)) \
+	VCMPPS    UNORDERED, Z0, Z0, K1                      \
+	VMOVAPS   nan, K1, Z0                                \
+	VCVTPS2PH NEAREST, Z0, offset(out)(at*1)
+
+#define HALF_LINE(OPERATE) SIXTEEN_HALFS(OPERATE, 0); SIXTEEN_HALFS(OPERATE, 32)
+
+BODY(·applyHalfAVX512, 0)
+	ARGUMENTS
+	SPLAT_D(0x7fc00000, nan)
+	LOOPS(HALF_LINE)
