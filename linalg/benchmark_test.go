@@ -45,14 +45,15 @@ func BenchmarkShortCalls(b *testing.B) {
 
 // An element is one weight.
 func BenchmarkScaled(b *testing.B) {
-	for name, quantize := range map[string]func(n, k int) *quantized{
-		"E4M3FN": func(n, k int) *quantized { return inTiles(seeded(), microfloat.E4M3FN, n, k, 128, 128) },
-		"MXFP6":  func(n, k int) *quantized { return inBlocks(seeded(), mx.MXFP6E2M3, n, k) },
-		"MXFP4":  func(n, k int) *quantized { return inBlocks(seeded(), mx.MXFP4, n, k) },
-		"NVFP4":  func(n, k int) *quantized { return inBlocks(seeded(), mx.NVFP4, n, k) },
+	for name, weights := range map[string]func(n, k int) Operator{
+		"BF16":   func(n, k int) Operator { return NewMatrix(n, k, fixture.Normal[bf16](n*k, 1)) },
+		"E4M3FN": func(n, k int) Operator { return inTiles(seeded(), microfloat.E4M3FN, n, k, 128, 128).operator() },
+		"MXFP6":  func(n, k int) Operator { return inBlocks(seeded(), mx.MXFP6E2M3, n, k).operator() },
+		"MXFP4":  func(n, k int) Operator { return inBlocks(seeded(), mx.MXFP4, n, k).operator() },
+		"NVFP4":  func(n, k int) Operator { return inBlocks(seeded(), mx.NVFP4, n, k).operator() },
 	} {
 		b.Run(name, func(b *testing.B) {
-			small, large := quantize(256, 1024).operator(), quantize(8192, 8192).operator()
+			small, large := weights(256, 1024), weights(8192, 8192)
 			for _, c := range []struct {
 				inputs int
 				w      Operator
