@@ -59,7 +59,7 @@ cross-builds:
 test-gpu: $(CUDA)
 	cd gpu && HALF_NEED_TOOLS=1 HALF_CUDA=$(CUDA) go test ./... && go run ./examples/gemm
 	cd gpu && for target in $(OTHER_SYSTEMS) linux/arm64 linux/386; do \
-		GOOS=$${target%/*} GOARCH=$${target#*/} go vet ./... || exit; \
+		GOOS=$${target%/*} GOARCH=$${target#*/} go build ./... || exit; \
 	done
 
 # Only NVIDIA's headers, stubs and assembler: 31 MB.

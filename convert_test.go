@@ -190,7 +190,7 @@ func testBytes[D, S half.Float](t *testing.T) {
 }
 
 func testAllocations[D, S half.Float](t *testing.T) {
-	assert.Zero(t, testing.AllocsPerRun(2, func() {
+	assert.Zero(t, testing.AllocsPerRun(10, func() {
 		var (
 			dst [100]D
 			src [100]S

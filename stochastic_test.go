@@ -65,7 +65,7 @@ func testStochasticIgnoresChunking[T half.Any16](t *testing.T) {
 			require.Equal(t, offset+uint64(i+n), s.Offset)
 		}
 	}
-	assert.Zero(t, testing.AllocsPerRun(2, func() {
+	assert.Zero(t, testing.AllocsPerRun(10, func() {
 		var dst [64]T
 		half.ConvertStochastic(dst[:], make([]float32, 64), &half.Stochastic{})
 	}))

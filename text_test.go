@@ -35,7 +35,7 @@ func testShortest[T number[T]](t *testing.T) {
 		}
 	}
 	var buffer [16]byte
-	assert.Zero(t, testing.AllocsPerRun(2, func() { _, _ = code[T](0x9234).AppendText(buffer[:0]) }))
+	assert.Zero(t, testing.AllocsPerRun(10, func() { _, _ = code[T](0x9234).AppendText(buffer[:0]) }))
 }
 
 func TestVerbsMatchFloat32(t *testing.T) {

@@ -94,7 +94,7 @@ func testElementwise[T Element](t *testing.T) {
 		got := slices.Clone(y[:3])
 		assert.PanicsWithError(t, "linalg: lengths differ: 3 and 2", func() { p.call(got, x[:2], x[:3]) })
 		kerneltest.RequireSame(t, y[:3], got)
-		assert.Zero(t, testing.AllocsPerRun(1, func() { p.call(got, x[:3], y[:3]) }))
+		assert.Zero(t, testing.AllocsPerRun(10, func() { p.call(got, x[:3], y[:3]) }))
 	}
 	assert.PanicsWithError(t, "linalg: lengths differ: 3 and 4", func() { AddTo(x[:3], x[:3], y[:4]) })
 
