@@ -4,6 +4,7 @@ package gpu_test
 
 import (
 	"errors"
+	"flag"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -62,6 +63,9 @@ func runSuite(t *testing.T, d *gpu.Device, effort check.Effort, pattern string) 
 
 func TestSuite(t *testing.T) {
 	onEachBackend(t, 0, func(t *testing.T, d *gpu.Device) { runSuite(t, d, check.Usual, "") })
+	if strings.Contains(flag.Lookup("test.run").Value.String(), "/") {
+		return // a part of the suite covers only a part
+	}
 	for name, kernel := range fakecuda.Kernels {
 		total, missed := kernel.Coverage()
 		t.Logf("%s: %d of %d instructions ran", name, total-len(missed), total)
