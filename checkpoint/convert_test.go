@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -117,6 +118,13 @@ func TestTheOldModelGoesWhole(t *testing.T) {
 		assert.Empty(t, convert(t, in, out, st.F16, force))
 		assert.Equal(t, filesIn(in), filesIn(out))
 	}
+}
+
+func TestAnotherCheckpointInOutIsNamed(t *testing.T) {
+	in, out := model(t, "{}", number("new")), model(t, "", number("other"))
+	require.NoError(t, os.Rename(in+"/"+fileName, in+"/new.safetensors"))
+	require.NoError(t, os.Rename(out+"/"+fileName, out+"/other.safetensors"))
+	assert.Contains(t, convert(t, in, out, st.F16, force), "open this one as "+filepath.Join(out, "new.safetensors"))
 }
 
 func TestTheInputIsKnownByAnyPath(t *testing.T) {

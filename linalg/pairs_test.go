@@ -84,3 +84,14 @@ func TestPairsAtTheLimitOfTheGuard(t *testing.T) {
 		requireBitsOfFloat32s(t, s, a, append(repeated(s.n, y*(1+step)), repeated(s.n, y)...), field)
 	}
 }
+
+// Large values alone in one operand must not make up for a subnormal in the other.
+func TestSubnormalsTimesLargeValues(t *testing.T) {
+	if !sizes().hasPairs {
+		t.Skip("needs AVX-512")
+	}
+	s := shape{24, 32, 2}
+	for _, term := range [][2]float64{{0x1p-130, 0x1p40}, {0x1p40, 0x1p-130}} {
+		requireBitsOfFloat32s(t, s, repeated(s.m*s.k, term[0]), repeated(s.k*s.n, term[1]), term)
+	}
+}
