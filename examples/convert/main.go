@@ -15,7 +15,7 @@ func main() {
 	for i := range values {
 		values[i] = float32(rand.NormFloat64())
 	}
-	fmt.Printf("%d normally distributed values, %s kernel\n\n", len(values), half.Kernel())
+	fmt.Printf("%d normally distributed values, kernels %v\n\n", len(values), half.Features())
 	fmt.Printf("%-5s %16s %16s %10s %10s\n", "", "from float32", "to float32", "max error", "RMS error")
 	roundTrip[half.Half]("Half", values)
 	roundTrip[half.BF16]("BF16", values)
