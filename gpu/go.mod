@@ -6,9 +6,7 @@ require (
 	github.com/ebitengine/purego v0.11.3
 	github.com/half/half v0.0.0-20261226072510-138146f2d970
 	github.com/stretchr/testify v1.12.1
+	golang.org/x/sys v0.51.0
 )
 
-require (
-	go.yaml.in/yaml/v3 v3.0.5 // indirect
-	golang.org/x/sys v0.51.0 // indirect
-)
+require go.yaml.in/yaml/v3 v3.0.5 // indirect

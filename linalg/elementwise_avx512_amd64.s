@@ -3,7 +3,7 @@
 #include "elementwise_amd64.h"
 #include "../internal/isa/avx512.h"
 
-// The AVX-512 bodies of elementwise_amd64.s. float32 is bound by memory, and has none.
+// The AVX-512 bodies of elementwise_amd64.s. float32 gains nothing on Zen 4.
 
 #define alpha Z15
 #define nan Z14

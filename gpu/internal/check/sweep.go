@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"math"
 	"slices"
 	"strings"
 
@@ -42,11 +43,10 @@ func roundingNamed(mode, saturate string) half.Rounding {
 
 const sweepBlock = 1 << 22
 
-// sweep returns the CRC-32 of the results in order: a byte for
-// each code, or two for a 16-bit type, least first.
+// sweep returns the CRC-32 of the results in order: a byte for each code, or two
+// for a 16-bit type, least first.
 func sweep(s *session, format string, r half.Rounding) (sum uint32) {
-	src, patterns := alloc[float32](s, sweepBlock), make([]uint32, sweepBlock)
-	values := make([]float32, sweepBlock)
+	src, values := alloc[float32](s, sweepBlock), make([]float32, sweepBlock)
 	var results func() []byte
 	switch f, _ := microfloat.Lookup(format); format {
 	case "Half":
@@ -57,10 +57,9 @@ func sweep(s *session, format string, r half.Rounding) (sum uint32) {
 		results = narrower(s, f, src, r)
 	}
 	for start := uint64(0); start < 1<<32; start += sweepBlock {
-		for i := range patterns {
-			patterns[i] = uint32(start) + uint32(i)
+		for i := range values {
+			values[i] = math.Float32frombits(uint32(start) + uint32(i))
 		}
-		copy(driver.Bytes(values), driver.Bytes(patterns))
 		must(gpu.Upload(s.stream, src, values))
 		sum = crc32.Update(sum, crc32.IEEETable, results())
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unsafe"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/half/half/gpu/internal/ptx"
 )
 
@@ -27,14 +29,6 @@ func at[T comparable](address word) *T { return *(**T)(unsafe.Pointer(&address))
 
 func hostBytes(address, n word) []byte { return unsafe.Slice(at[byte](address), n) }
 
-func text(start *byte) string {
-	n := 0
-	for *(*byte)(unsafe.Add(unsafe.Pointer(start), n)) != 0 {
-		n++
-	}
-	return string(unsafe.Slice(start, n))
-}
-
 func (d *Driver) call(symbol string, a *[16]word) word {
 	name := strings.TrimSuffix(symbol, "_v2")
 	if d.Calls[name]++; d.Fail != nil {
@@ -51,11 +45,11 @@ func (d *Driver) call(symbol string, a *[16]word) word {
 	case "cuDevicePrimaryCtxRelease":
 		d.contexts--
 	case "cuModuleLoadData":
-		return d.loadModule(a[0], text(at[byte](a[1])))
+		return d.loadModule(a[0], unix.BytePtrToString(at[byte](a[1])))
 	case "cuModuleUnload":
 		return d.release(a[0], "module")
 	case "cuModuleGetFunction":
-		kernel := Kernels[text(at[byte](a[2]))]
+		kernel := Kernels[unix.BytePtrToString(at[byte](a[2]))]
 		if d.live[a[1]] != "module" || kernel == nil {
 			return notFound
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/ebitengine/purego"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/half/half/gpu/internal/ptx"
 	"github.com/half/half/gpu/internal/tools"
@@ -94,6 +95,6 @@ func load(t *testing.T, gcc, headers string) {
 		runtime.Gosched() // so that a goroutine that is not locked changes threads
 		mu.Lock()
 		defer mu.Unlock()
-		return uintptr(current.call(text(name), args))
+		return uintptr(current.call(unix.BytePtrToString(name), args))
 	}))
 }
