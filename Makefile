@@ -29,8 +29,8 @@ test-exhaustive:
 test-cross: cross-arm64 cross-s390x cross-noavx cross-avx2 cross-386 cross-purego cross-jsonv2 cross-builds
 
 # HALF_EXEC tells the command's tests how to run the binary that they build, and
-# HALF_LEVEL says which kernels the CPU must get.
-emulated = HALF_LEVEL=$(3) HALF_EXEC="$(2)" GOARCH=$(1) go test -short -exec "$(2)" ./...
+# HALF_FEATURES says which kernels the CPU must get.
+emulated = HALF_FEATURES=$(3) HALF_EXEC="$(2)" GOARCH=$(1) go test -short -exec "$(2)" ./...
 
 # Without the features that qemu would warn that it lacks.
 HASWELL := Haswell-noTSX,-pcid,-x2apic,-tsc-deadline,-invpcid
@@ -53,7 +53,7 @@ cross-builds:
 	for target in $(OTHER_SYSTEMS); do \
 		GOOS=$${target%/*} GOARCH=$${target#*/} go build ./... || exit; \
 	done
-	go build -asmflags=-dynlink . ./linalg ./microfloat/... ./internal/codec # as plugins do, which takes R15 from assembly
+	go build -asmflags=-dynlink . ./linalg ./microfloat/... ./internal/codec ./internal/scaled # as plugins do, which takes R15 from assembly
 
 # Needs no GPU, but the Debian packages in docs/gpu.md, and micromamba. A missing tool is a failure.
 # PoCL is named, since NVIDIA's OpenCL would load the stand-in for its driver.

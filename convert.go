@@ -41,20 +41,28 @@ func convertWith(dst, src element.Span, total int, r Rounding) {
 	}
 }
 
-// Kernel returns what conversions run on here: "avx2", "neon" or "generic".
-// The first stands for AVX2 or wider; [Features] tells them apart.
-func Kernel() string { return min(isa.Current, isa.AVX2).String() }
+// Kernel names the widest instruction set in use: "avx512", "avx2", "neon" or "generic".
+func Kernel() string {
+	for _, set := range [...]isa.Features{isa.AVX512, isa.AVX2, isa.NEON} {
+		if isa.Has(set) {
+			return set.String()
+		}
+	}
+	return isa.None.String()
+}
 
 // Features returns the instruction sets that kernels use here: none, {"neon"},
 // {"avx2"} or {"avx2", "avx512"}. Later releases may add more.
 func Features() []string {
-	switch isa.Current {
-	case isa.Generic:
-		return nil
-	case isa.AVX512:
-		return []string{isa.AVX2.String(), isa.AVX512.String()}
+	switch {
+	case isa.Has(isa.AVX512):
+		return []string{"avx2", "avx512"}
+	case isa.Has(isa.AVX2):
+		return []string{"avx2"}
+	case isa.Has(isa.NEON):
+		return []string{"neon"}
 	}
-	return []string{isa.Current.String()}
+	return nil
 }
 
 // stageLen is the length of the stack buffers that two-step conversions pass

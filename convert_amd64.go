@@ -10,7 +10,7 @@ import (
 	"github.com/half/half/internal/softfloat"
 )
 
-var level = &isa.Current //nolint:unused // assembly reads it
+var missingFeatures = &isa.Missing //nolint:unused // assembly reads it
 
 // roundHalf picks a kernel for each mode, because F16C takes it as an immediate.
 func roundHalf(dst, src unsafe.Pointer, n int, stream bool, r *softfloat.Rounder) {

@@ -269,28 +269,30 @@ func TestMistakesPanicBeforeWriting(t *testing.T) {
 	assert.Zero(t, stream)
 }
 
-func TestKernelNamesThePath(t *testing.T) {
-	names := map[isa.Level]string{isa.Generic: "generic", isa.NEON: "neon", isa.AVX2: "avx2", isa.AVX512: "avx2"}
-	features := map[isa.Level][]string{isa.NEON: {"neon"}, isa.AVX2: {"avx2"}, isa.AVX512: {"avx2", "avx512"}}
-	for level := range kerneltest.Paths() {
-		assert.Equal(t, names[level], half.Kernel())
-		assert.Equal(t, features[level], half.Features())
+func TestKernelNamesTheWidestSet(t *testing.T) {
+	features := map[isa.Features][]string{isa.NEON: {"neon"}, isa.Haswell: {"avx2"}, isa.Skylake: {"avx2", "avx512"}}
+	names := map[isa.Features]string{isa.None: "generic", isa.NEON: "neon", isa.Haswell: "avx2", isa.Skylake: "avx512"}
+	for set := range kerneltest.Paths() {
+		set &^= isa.VBMI | isa.BF16
+		assert.Equal(t, names[set], half.Kernel())
+		assert.Equal(t, features[set], half.Features())
 	}
+	assert.Zero(t, testing.AllocsPerRun(10, func() { half.Kernel() }))
 }
 
 func TestKernelsAreReached(t *testing.T) {
 	const n = 256
-	halves, floats := make([]half.Half, n), make([]float32, n)
-	for kernel, call := range map[string]func([]float32){
-		"float32ToHalfSIMD":    func(src []float32) { half.Convert(halves, src) },
-		"float32ToFloat64SIMD": func(src []float32) { half.Convert(make([]float64, n), src) },
-		"roundBF16SIMD":        func(src []float32) { half.ConvertWith(make([]half.BF16, n), src, half.Rounding{Saturate: true}) },
-		"roundHalfSIMD":        func(src []float32) { half.ConvertStochastic(halves, src, new(half.Stochastic)) },
-		"maxLifted32SIMD":      func(src []float32) { half.MaxAbs(src) },
-		"tallySIMD":            func(src []float32) { half.MeasureLoss(floats, src) },
-	} {
-		kerneltest.RequireReaches(t, kernel, n, call)
+	halves, brains, floats := make([]half.Half, n), make([]half.BF16, n), make([]float32, n)
+	reaches := func(kernel string, wideNeeds isa.Features, call func([]float32)) {
+		kerneltest.RequireReaches(t, kernel, wideNeeds, n, call)
 	}
+	reaches("float32ToHalfSIMD", isa.Skylake, func(src []float32) { half.Convert(halves, src) })
+	reaches("float32ToBF16SIMD", isa.CooperLake, func(src []float32) { half.Convert(brains, src) })
+	reaches("float32ToFloat64SIMD", isa.Skylake, func(src []float32) { half.Convert(make([]float64, n), src) })
+	reaches("roundBF16SIMD", isa.Zen4, func(src []float32) { half.ConvertWith(brains, src, half.Rounding{Saturate: true}) })
+	reaches("roundHalfSIMD", isa.Skylake, func(src []float32) { half.ConvertStochastic(halves, src, new(half.Stochastic)) })
+	reaches("maxLifted32SIMD", isa.Skylake, func(src []float32) { half.MaxAbs(src) })
+	reaches("tallySIMD", isa.Skylake, func(src []float32) { half.MeasureLoss(floats, src) })
 }
 
 func TestLongCallsYield(t *testing.T) {

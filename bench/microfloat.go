@@ -27,7 +27,7 @@ func microfloatTable() {
 	narrowPeer.run()
 	row("float32 to E4M3FN", inL2, narrow(fp8), narrowPeer)
 	row("E4M3FN to float32", inL2, widen(fp8), widenPeer)
-	undo := isa.Use(isa.Generic)
+	undo := isa.Use(isa.None)
 	row("float32 to E4M3FN, portable path", inL2, narrow(fp8), narrowPeer)
 	row("E4M3FN to float32, portable path", inL2, widen(fp8), widenPeer)
 	undo()

@@ -81,7 +81,7 @@ swept:                                                       \
 	RET
 
 TEXT ·axpySIMD(SB), NOSPLIT, $0-40
-	IF_AVX512_FROM(64, n+24(FP), ·axpyAVX512)
+	IF_HAS_FROM(ISA_AVX512, 64, n+24(FP), ·axpyAVX512)
 	ARGUMENTS
 	BY_KIND(AX, axpyHalf<>, axpyBF16<>, axpyFloat32<>)
 
@@ -111,7 +111,7 @@ round:                                            \
 	RET
 
 TEXT ·addRowsSIMD(SB), NOSPLIT, $0-56
-	IF_AVX512_FROM(64, n+24(FP), ·addRowsAVX512)
+	IF_HAS_FROM(ISA_AVX512, 64, n+24(FP), ·addRowsAVX512)
 	ARGUMENTS
 	MOVQ pitch+40(FP), rowPitch
 	MOVQ rounds+48(FP), roundsLeft

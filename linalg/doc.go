@@ -4,8 +4,9 @@
 // [Dot], [SquaredDistance], [Cosine] and [Axpy] work on slices. [Gemv] and
 // [Gemm] are BLAS's products on a row-major [Matrix]. An [Operator] is a matrix
 // whose storage is known only at run time, such as a checkpoint's weights:
-// [NewScaled] and [NewBlocks] make one of FP8, FP6 or FP4 codes, and [Linear]
-// multiplies by any.
+// [NewScaled], [NewBlocks] and [QuantizeTiles] make one of FP8, FP6 or FP4 codes,
+// and [Linear] multiplies by any. Its transpose and its rows are views, which
+// copy nothing, and keep the same error bound.
 //
 // # Element by element
 //

@@ -105,7 +105,7 @@ round:                                           \
 	NEXT_ROUND
 
 TEXT ·dotRowsSIMD(SB), NOSPLIT, $0-56
-	IF_AVX512_FROM(64, n+24(FP), ·dotRowsAVX512)
+	IF_HAS_FROM(ISA_AVX512, 64, n+24(FP), ·dotRowsAVX512)
 	ARGUMENTS
 	VMOVDQU spreadBF16<>(SB), Y15
 	BY_KIND(AX, dotRowsHalf<>, dotRowsBF16<>, dotRowsFloat32<>)
@@ -164,7 +164,6 @@ round:                                       \
 	NEXT_ROUND
 
 TEXT ·dotBlockSIMD(SB), NOSPLIT, $0-72
-	IF_AVX512(·dotBlockAVX512)
 	ARGUMENTS
 	MOVQ sumsPitch+56(FP), outPitch
 	MOVQ inputPitch+64(FP), inPitch

@@ -143,7 +143,8 @@ round:                                       \
 	VEXTRACTF32X4 $3, Z0, (left)(AX*1)       \
 	NEXT_ROUND
 
-BODY(·dotBlockAVX512, 0)
+TEXT ·dotBlockAVX512(SB), NOSPLIT, $0-72
+	NEEDS(ISA_AVX512)
 	ARGUMENTS
 	MOVQ inputPitch+64(FP), inPitch
 	LEAQ (inPitch)(inPitch*2), inPitch3

@@ -1,4 +1,4 @@
-// What the element-wise kernels of both levels share. A level defines alpha.
+// What the element-wise kernels of AVX2 and AVX-512 share. Each defines alpha.
 
 #include "kinds_amd64.h"
 

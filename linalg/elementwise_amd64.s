@@ -12,12 +12,12 @@
 TEXT ·applySIMD(SB), NOSPLIT, $0-52
 	CMPQ k+32(FP), $const_kindBF16
 	JNE  notBF16
-	IF_AVX512(·applyBF16AVX512)
+	IF_HAS(ISA_AVX512, ·applyBF16AVX512)
 
 notBF16:
 	CMPQ k+32(FP), $const_kindHalf
 	JNE  avx2
-	IF_AVX512(·applyHalfAVX512)
+	IF_HAS(ISA_AVX512, ·applyHalfAVX512)
 
 avx2:
 	ARGUMENTS

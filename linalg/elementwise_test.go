@@ -99,7 +99,7 @@ func testElementwise[T Element](t *testing.T) {
 	assert.PanicsWithError(t, "linalg: lengths differ: 3 and 4", func() { AddTo(x[:3], x[:3], y[:4]) })
 
 	for level := range kerneltest.Paths() {
-		if level != isa.Generic {
+		if level != isa.None {
 			assert.Regexp(t, "(?i)^apply"+fixture.NameOf[T](), kerneltest.FirstReader(t, 64, func(src []T) { AddTo(x[:64], src, src) }))
 		}
 	}
@@ -115,5 +115,5 @@ func TestElementwiseGivesTheMethodsBits(t *testing.T) {
 			require.Equal(t, method(x[i], y[i]), got[i], name)
 		}
 	}
-	kerneltest.RequireReaches(t, "applyBF16", len(x), func(src []bf16) { AddTo(got, src, src) })
+	kerneltest.RequireReaches(t, "applyBF16", isa.Skylake, len(x), func(src []bf16) { AddTo(got, src, src) })
 }

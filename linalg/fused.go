@@ -1,47 +1,52 @@
 package linalg
 
 import (
-	"github.com/half/half/internal/codec"
 	"github.com/half/half/internal/isa"
+	"github.com/half/half/internal/scaled"
 )
+
+// fusedDepth returns how much of k the fused kernels should take, where b is packed.
+func (p *product) fusedDepth() int { return p.b.packed.FusedCols(p.b.window(p.k, p.n), p.m) }
 
 // multiplyByCodes takes dot products straight from packed weights, and widens
 // only what the fused kernels cannot do.
 func (p *product) multiplyByCodes(r region, s *scratch) {
-	sums, fusedCols := s.sums.grid(roundUp(p.m, blockInputs), r.cols), p.packed.DotCols()
-	for at, depth := range isa.Pieces(fusedCols, codec.DotLen) {
-		inputs, partial := grid{s.a.take(p.m * codec.DotPitch), codec.DotPitch, lineLen}, sums
-		pack(inputs, p.a.corner(0, at), p.m, depth)
+	sums := s.sums.grid(roundUp(p.m, blockInputs), r.cols)
+	fusedDepth := p.fusedDepth()
+	for at, depth := range isa.Pieces(fusedDepth, scaled.DotLen) {
+		inputs := grid{s.a.take(p.m * scaled.DotPitch), scaled.DotPitch, lineLen}
+		pack(inputs, p.a.view.corner(0, at), p.m, depth)
 		for i := range p.m {
-			p.packed.Arrange(inputs.row(i)[:depth])
+			p.b.packed.Arrange(inputs.row(i)[:depth])
 		}
+		partial := sums
 		if at > 0 {
 			partial = s.b.grid(p.m, r.cols)
 		}
-		p.packed.Multiply(&codec.Dots{
-			Inputs: inputs.data, Sums: partial.data, SumsPitch: partial.rowPitch,
-			Count: p.m, Row: r.col, Rows: r.cols, Col: at, Cols: depth,
+		p.b.packed.Multiply(&scaled.Dots{
+			Window:    p.b.corner(at, r.col).window(depth, r.cols),
+			Count:     p.m,
+			Inputs:    inputs.data,
+			Sums:      partial.data,
+			SumsPitch: partial.rowPitch,
 		})
-		for i := 0; at > 0 && i < p.m; i++ {
-			axpy(sums.row(i)[:r.cols], 1, spanOf(partial.row(i)))
+		if at > 0 {
+			sums.add(partial, p.m, r.cols)
 		}
 	}
-	p.addDots(sums, r.col, r.cols, fusedCols, s)
-	for i := range p.m {
-		for j, sum := range sums.row(i)[:r.cols] {
-			if sum-sum != 0 {
-				sums.row(i)[j] = p.widenedDot(i, r.col+j, s)
-			}
-		}
-	}
+	p.addDots(sums, r.col, r.cols, fusedDepth, s)
+	p.mendSums(sums, r, s)
 	p.finish(r, sums)
 }
 
-// widenedDot returns element (i, j) of the product, as the widened matrix gives it.
-func (p *product) widenedDot(i, j int, s *scratch) float32 {
-	var sums [blockInputs * lineLen]float32
-	one := *p
-	one.m, one.a = 1, p.a.corner(i, 0)
-	one.addDots(grid{sums[:], lineLen, lineLen}, j, 1, 0, s)
-	return sums[0]
+// mendSums replaces each sum that is not finite with the one that the widened matrix gives.
+func (p *product) mendSums(sums grid, r region, s *scratch) {
+	for i := range p.m {
+		for j, sum := range sums.row(i)[:r.cols] {
+			if sum-sum != 0 {
+				w := weights{p.b.transposed(), p.n, p.k}
+				sums.row(i)[j] = w.dotRow(r.col+j, p.a.at(i, 0), s)
+			}
+		}
+	}
 }

@@ -18,7 +18,7 @@ func dotRows(sums []float32, weights view, rows int, input []float32) {
 	dotRowsGeneric(sums, weights, rows, input)
 }
 
-func dotBlock(sums grid, weights view, rows int, inputs grid, depth int) {
+func (*kernelSet) dotBlock(sums grid, weights view, rows int, inputs grid, depth int) {
 	dotBlockGeneric(sums, weights, rows, inputs, depth)
 }
 
@@ -26,8 +26,8 @@ func widenVectors(grid, view, int, int) int { return 0 }
 
 func transposeVectors(grid, view, int, int) (doneRows, doneCols int) { return 0, 0 }
 
-func multiplyTiles(sums grid, a []float32, b grid, panels, depth int, add bool, _ *lookahead) {
-	multiplyTilesGeneric(sums, a, b, panels, depth, add)
+func (k *kernelSet) multiplyTiles(sums grid, a []float32, b grid, panels, depth int, add bool, _ *lookahead) {
+	multiplyTilesGeneric(sums, k.tileRows, a, b, panels, depth, add)
 }
 
 func applyVectors(_ operation, _, _, _ element.Span, _ int, _ float32) int { return 0 }

@@ -42,12 +42,18 @@ func reduceChunk(r reduction, x, y element.Span, n int) totals {
 	return totals{t[0], t[1], t[2]}
 }
 
+// dotSIMD sets t[0] to the sum of x[i]*y[i].
+//
 //go:noescape
 func dotSIMD(t *[4]float32, x, y unsafe.Pointer, n int, xKind, yKind element.Kind)
 
+// distanceSIMD sets t[0] to the sum of (x[i]-y[i])*(x[i]-y[i]).
+//
 //go:noescape
 func distanceSIMD(t *[4]float32, x, y unsafe.Pointer, n int, xKind, yKind element.Kind)
 
+// cosineSIMD sets t[0], t[1] and t[2] to the sums of x[i]*y[i], x[i]*x[i] and y[i]*y[i].
+//
 //go:noescape
 func cosineSIMD(t *[4]float32, x, y unsafe.Pointer, n int, xKind, yKind element.Kind)
 
@@ -59,6 +65,12 @@ func axpy(y []float32, alpha float32, x element.Span) {
 	axpySIMD(&y[0], &alpha, x.Start, len(y), x.Kind)
 }
 
+// axpySIMD equals:
+//
+//	for j := range n {
+//		sums[j] += factors[0] * weights[j]
+//	}
+//
 //go:noescape
 func axpySIMD(sums, factors *float32, weights unsafe.Pointer, n int, k element.Kind)
 
@@ -74,7 +86,13 @@ func addRows(sums, factors []float32, weights view) {
 	}
 }
 
-// addRowsSIMD takes four rows a round.
+// addRowsSIMD equals:
+//
+//	for i := range 4 * rounds {
+//		for j := range n {
+//			sums[j] += factors[i] * weights[i][j]
+//		}
+//	}
 //
 //go:noescape
 func addRowsSIMD(sums, factors *float32, weights unsafe.Pointer, n int, k element.Kind, pitch, rounds int)
@@ -88,6 +106,8 @@ func scaleVectors(y []float32, alpha float32) int {
 	return done
 }
 
+// scaleSIMD multiplies each of y[:n] by alpha. n is whole groups.
+//
 //go:noescape
 func scaleSIMD(y *float32, n int, alpha float32)
 
@@ -107,28 +127,48 @@ func dotRows(sums []float32, weights view, rows int, input []float32) {
 	}
 }
 
-// dotRowsSIMD takes four rows a round.
+// dotRowsSIMD equals:
+//
+//	for j := range 4 * rounds {
+//		sums[j] = Dot(weights[j][:n], input[:n])
+//	}
 //
 //go:noescape
 func dotRowsSIMD(sums, input *float32, weights unsafe.Pointer, n int, k element.Kind, pitch, rounds int)
 
 // dotBlock is dotRows for blockInputs rows of sums and of inputs.
-func dotBlock(sums grid, weights view, rows int, inputs grid, depth int) {
-	if !vectorized(depth) {
+func (k *kernelSet) dotBlock(sums grid, weights view, rows int, inputs grid, depth int) {
+	if k.entry == portableEntry || depth < groupLen {
 		dotBlockGeneric(sums, weights, rows, inputs, depth)
 		return
 	}
-	together := sizes().blockRows
-	if rows >= together {
-		dotBlockSIMD(&sums.data[0], &inputs.data[0], weights.Start, depth, weights.Kind, weights.rowPitch(), rows/together,
-			4*sums.rowPitch, 4*inputs.rowPitch)
+	run := func(row, pitch, rounds int) {
+		out, in, from := &sums.data[row], &inputs.data[0], weights.at(row, 0)
+		switch k.entry {
+		case baseEntry:
+			dotBlockSIMD(out, in, from.Start, depth, from.Kind, pitch, rounds, 4*sums.rowPitch, 4*inputs.rowPitch)
+		case avx512Entry:
+			dotBlockAVX512(out, in, from.Start, depth, from.Kind, pitch, rounds, 4*sums.rowPitch, 4*inputs.rowPitch)
+		default:
+			panic(noKernel)
+		}
 	}
-	for j := rows - rows%together; j < rows; j++ {
-		dotBlockSIMD(&sums.data[j], &inputs.data[0], weights.at(j, 0).Start, depth, weights.Kind, 0, 1,
-			4*sums.rowPitch, 4*inputs.rowPitch)
+	if rows >= k.blockRows {
+		run(0, weights.rowPitch(), rows/k.blockRows)
+	}
+	for row := rows - rows%k.blockRows; row < rows; row++ {
+		run(row, 0, 1)
 	}
 }
 
+// dotBlockSIMD may overwrite three more sums in each row. It equals:
+//
+//	for i := range blockInputs {
+//		for j := range rounds * blockRows {
+//			sums[i][j] = Dot(weights[j][:n], input[i][:n])
+//		}
+//	}
+//
 //go:noescape
 func dotBlockSIMD(sums, input *float32, weights unsafe.Pointer, n int, k element.Kind, pitch, rounds, sumsPitch, inputPitch int)
 
@@ -141,19 +181,34 @@ func widenVectors(dst grid, src view, rows, cols int) int {
 	return done
 }
 
+// widenSIMD equals:
+//
+//	for i := range rows {
+//		for j := range lines * lineLen {
+//			dst[i][j/lineLen][j%lineLen] = float32(src[i][j])
+//		}
+//	}
+//
 //go:noescape
 func widenSIMD(dst *float32, src unsafe.Pointer, k element.Kind, dstPitch, srcPitch, rows, lines, linePitch int)
 
 // transposeVectors packs as much as it returns, of a src with contiguous columns.
 func transposeVectors(dst grid, src view, rows, cols int) (doneRows, doneCols int) {
 	doneRows, doneCols = isa.Whole(rows, groupLen), isa.Whole(cols, groupLen)
+	srcPitch := src.transposed().rowPitch()
 	for j := 0; doneRows > 0 && j < doneCols; j += groupLen {
-		transposeSIMD(&dst.data[dst.index(0, j)], src.at(0, j).Start, src.Kind, 4*dst.rowPitch, src.transposed().rowPitch(), doneRows)
+		transposeSIMD(&dst.data[dst.index(0, j)], src.at(0, j).Start, src.Kind, 4*dst.rowPitch, srcPitch, doneRows)
 	}
 	return doneRows, doneCols
 }
 
-// transposeSIMD turns eight runs of src into eight columns of dst. rows is whole groups.
+// transposeSIMD takes rows in whole groups. It equals:
+//
+//	for j := range groupLen {
+//		for i := range rows {
+//			dst[i][j] = float32(src[j][i])
+//		}
+//	}
 //
 //go:noescape
 func transposeSIMD(dst *float32, src unsafe.Pointer, k element.Kind, dstPitch, srcPitch, rows int)
@@ -161,14 +216,31 @@ func transposeSIMD(dst *float32, src unsafe.Pointer, k element.Kind, dstPitch, s
 // multiplyTiles multiplies a tile's rows of a, bandPitch apart, by each panel of
 // b. It stores the tiles side by side in sums, or adds them to it. It uses up
 // some of next.
-func multiplyTiles(sums grid, a []float32, b grid, panels, depth int, add bool, next *lookahead) {
-	if !isa.SIMD() {
-		multiplyTilesGeneric(sums, a, b, panels, depth, add)
-		return
+func (k *kernelSet) multiplyTiles(sums grid, a []float32, b grid, panels, depth int, add bool, next *lookahead) {
+	switch k.entry {
+	case portableEntry:
+		multiplyTilesGeneric(sums, k.tileRows, a, b, panels, depth, add)
+	case baseEntry:
+		multiplyTilesSIMD(&sums.data[0], &a[0], &b.data[0], 4*sums.rowPitch, 4*b.linePitch, panels, depth, add, next)
+	case avx512Entry:
+		multiplyTilesAVX512(&sums.data[0], &a[0], &b.data[0], 4*sums.rowPitch, 4*b.linePitch, panels, depth, add, next)
+	default:
+		panic(noKernel)
 	}
-	multiplyTilesSIMD(&sums.data[0], &a[0], &b.data[0], 4*sums.rowPitch, 4*b.linePitch, panels, depth, add, next)
 }
 
+// multiplyTilesSIMD equals this, but sets the sums unless add is true:
+//
+//	for i := range tileRows {
+//		for j := range panels * lineLen {
+//			var sum float32
+//			for at := range depth {
+//				sum += a[i*bandPitch+at] * b[j/lineLen][at][j%lineLen]
+//			}
+//			sums[i][j] += sum
+//		}
+//	}
+//
 //go:noescape
 func multiplyTilesSIMD(sums, a, b *float32, sumsPitch, panelPitch, panels, depth int, add bool, next *lookahead)
 
@@ -182,7 +254,7 @@ func applyVectors(op operation, dst, x, y element.Span, n int, alpha float32) in
 	return done
 }
 
-// applySIMD takes a size in bytes, which is whole cache lines.
+// applySIMD equals operation.applyGeneric. It takes a size in bytes, which is whole cache lines.
 //
 //go:noescape
 func applySIMD(dst, x, y unsafe.Pointer, size int, k element.Kind, op operation, factor float32)

@@ -49,7 +49,7 @@ line:                                \
 	RET
 
 TEXT ·widenSIMD(SB), NOSPLIT, $0-64
-	IF_AVX512(·widenAVX512)
+	IF_HAS(ISA_AVX512, ·widenAVX512)
 	ARGUMENTS
 	MOVQ lines+48(FP), lineCount
 	MOVQ linePitch+56(FP), lineStep

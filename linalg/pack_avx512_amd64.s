@@ -110,6 +110,7 @@ TEXT widenFloat32AVX512<>(SB), NOSPLIT, $0
 	VMOVUPS Z0, (out)
 
 TEXT ·pairColumnsAVX512(SB), NOSPLIT, $0-56
+	NEEDS(ISA_AVX512)
 	SETUP_PAIRS
 
 row:
@@ -158,6 +159,7 @@ RAMP(secondPairs, 0x0011003100100030, 0x0002000200020002)
 
 // A last odd row is paired with itself, and K2 then blanks the copy.
 TEXT ·pairRowsAVX512(SB), NOSPLIT, $0-64
+	NEEDS(ISA_AVX512)
 	SETUP_PAIRS
 	MOVQ      linePitch+48(FP), lineStep
 	VMOVDQU64 firstPairs<>(SB), Z6

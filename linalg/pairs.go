@@ -23,7 +23,21 @@ import (
 func cannotFlush(a, b int) bool { return a > 0 && b > 0 && a+b >= 268-126 }
 
 func (p *product) suitsPairs() bool {
-	return sizes().hasPairs && p.packed == nil && p.a.Kind == element.BF16 && p.b.Kind == element.BF16 && pairsActAsFMAs()
+	return p.kernels.packsPairs && p.a.isPlainBF16() && p.b.isPlainBF16() && pairsActAsFMAs()
+}
+
+func (o operand) isPlainBF16() bool { return o.packed == nil && o.Kind == element.BF16 }
+
+func pairColumns(dst grid, src view, rows, cols int) (smallest int) {
+	return pairColumnsAVX512(&dst.data[0], src.Start, 4*dst.rowPitch, src.rowPitch(), rows, cols)
+}
+
+func pairRows(dst grid, src view, rows, cols int) (smallest int) {
+	return pairRowsAVX512(&dst.data[0], src.Start, 4*dst.rowPitch, src.rowPitch(), rows, cols, 4*dst.linePitch)
+}
+
+func multiplyPairs(sums grid, a []float32, b grid, panels, pairs int, add bool, next *lookahead) {
+	multiplyPairsAVX512(&sums.data[0], &a[0], &b.data[0], 4*sums.rowPitch, 4*b.linePitch, panels, pairs, add, next)
 }
 
 func pairsIn(depth int) int { return (depth + 1) / 2 }
@@ -60,7 +74,7 @@ func packPairsOfB(dst grid, src view, total, cols int, stage *buffer) (smallest 
 // rounding, since not every maker of CPUs promises either.
 var pairsActAsFMAs = sync.OnceValue(func() bool {
 	const depth = 64
-	rows := sizes().tileRows
+	rows := kernels().tileRows
 	values := make([]half.BF16, depth*(rows+lineLen))
 	for i := range values {
 		// The top bits of a Weyl sequence, as a sign, 16 binades round 1, and a mantissa.
@@ -73,7 +87,7 @@ var pairsActAsFMAs = sync.OnceValue(func() bool {
 	want, got := s.sums.grid(rows, lineLen), other.sums.grid(rows, lineLen)
 	pack(a, left, rows, depth)
 	pack(b, right, depth, lineLen)
-	multiplyTiles(want, a.data, b, 1, depth, false, new(lookahead))
+	kernels().multiplyTiles(want, a.data, b, 1, depth, false, new(lookahead))
 	pairColumns(a, left, rows, depth)
 	pairRows(b, right, depth, lineLen)
 	multiplyPairs(got, a.data, b, 1, depth/2, false, new(lookahead))

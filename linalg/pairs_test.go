@@ -13,8 +13,8 @@ import (
 )
 
 func TestPairsAreUsedWhereTheCPUHasThem(t *testing.T) {
-	if !sizes().hasPairs {
-		t.Skip("needs AVX-512")
+	if !kernels().packsPairs {
+		t.Skip("needs VDPBF16PS")
 	}
 	const n = 64
 	other, c := NewMatrix[bf16](n, n, nil), NewMatrix[float32](n, n, nil)
@@ -43,8 +43,8 @@ func requireBitsOfFloat32s(t *testing.T, s shape, a, b []float64, what ...any) {
 }
 
 func TestHiddenSubnormalsAreNotFlushed(t *testing.T) {
-	if !sizes().hasPairs {
-		t.Skip("needs AVX-512")
+	if !kernels().packsPairs {
+		t.Skip("needs VDPBF16PS")
 	}
 	// Each term stands alone in its sum, so flushing any part of it shows.
 	terms := [][2]float64{
@@ -57,7 +57,7 @@ func TestHiddenSubnormalsAreNotFlushed(t *testing.T) {
 		}
 		return slices.DeleteFunc(at, func(i int) bool { return i >= n })
 	}
-	rng, size := seeded(), sizes()
+	rng, size := seeded(), kernels()
 	for _, s := range []shape{{size.bandRows + 3, 35, 2*tileDepth + 33}, {17, size.regionCols + 35, tileDepth + 3}} {
 		rows, cols, ks := edges(s.m, size.tileRows, size.bandRows), edges(s.n, lineLen, size.tileCols, fewCols), edges(s.k, 2, 32, tileDepth, 2*tileDepth)
 		a, b := normals(rng, s.m*s.k), normals(rng, s.k*s.n)
@@ -73,8 +73,8 @@ func TestHiddenSubnormalsAreNotFlushed(t *testing.T) {
 
 // Products of normal size can cancel to leave one unit in their last place.
 func TestPairsAtTheLimitOfTheGuard(t *testing.T) {
-	if !sizes().hasPairs {
-		t.Skip("needs AVX-512")
+	if !kernels().packsPairs {
+		t.Skip("needs VDPBF16PS")
 	}
 	s := shape{24, 32, 2}
 	for field := 69; field <= 73; field++ {
@@ -87,8 +87,8 @@ func TestPairsAtTheLimitOfTheGuard(t *testing.T) {
 
 // Large values alone in one operand must not make up for a subnormal in the other.
 func TestSubnormalsTimesLargeValues(t *testing.T) {
-	if !sizes().hasPairs {
-		t.Skip("needs AVX-512")
+	if !kernels().packsPairs {
+		t.Skip("needs VDPBF16PS")
 	}
 	s := shape{24, 32, 2}
 	for _, term := range [][2]float64{{0x1p-130, 0x1p40}, {0x1p40, 0x1p-130}} {

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/half/half/internal/element"
+	"github.com/half/half/internal/isa"
 	"github.com/half/half/internal/kerneltest"
 )
 
@@ -25,7 +26,7 @@ func TestShapesReachTheirKernels(t *testing.T) {
 		"dotBlockBF16": batch(4),
 		"widenBF16":    batch(64),
 	} {
-		kerneltest.RequireReaches(t, kernel, n*n, func(w []bf16) { call(NewMatrix(n, n, w)) })
+		kerneltest.RequireReaches(t, kernel, isa.Skylake, n*n, func(w []bf16) { call(NewMatrix(n, n, w)) })
 	}
 }
 

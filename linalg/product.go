@@ -3,7 +3,6 @@ package linalg
 import (
 	"fmt"
 
-	"github.com/half/half/internal/codec"
 	"github.com/half/half/internal/element"
 	"github.com/half/half/internal/isa"
 )
@@ -17,13 +16,19 @@ func Gemv[T Element](t Transpose, alpha float32, a Matrix[T], x []float32, beta 
 	if len(x) != cols || len(y) != rows {
 		panic(vectorMismatch(rows, cols, len(x), len(y)))
 	}
-	if alpha != 0 && min(rows, cols) > 1 && rows <= tinyRows && cols <= inputLen {
+	gemv(alpha, weights, x, beta, y)
+}
+
+func gemv(alpha float32, weights view, x []float32, beta float32, y []float32) {
+	rows, cols := len(y), len(x)
+	isTiny := min(rows, cols) > 1 && rows <= tinyRows && cols <= inputLen
+	if alpha != 0 && isTiny {
 		gemvTiny(alpha, weights, x, beta, y)
 		return
 	}
 	p := product{
 		m: 1, n: rows, k: cols, alpha: alpha, beta: beta,
-		a: view{spanOf(x), cols, 1}, b: weights.transposed(), c: view{spanOf(y), rows, 1},
+		a: plain(view{spanOf(x), cols, 1}), b: plain(weights.transposed()), c: view{spanOf(y), rows, 1},
 	}
 	p.compute()
 }
@@ -67,7 +72,7 @@ func Gemm[A, B, C Element](tA, tB Transpose, alpha float32, a Matrix[A], b Matri
 	right, inner, n := b.view(tB)
 	out, rows, cols := c.view(NoTrans)
 	checkProduct(m, k, inner, n, rows, cols)
-	p := product{m: m, n: n, k: k, alpha: alpha, beta: beta, a: left, b: right, c: out}
+	p := product{m: m, n: n, k: k, alpha: alpha, beta: beta, a: plain(left), b: plain(right), c: out}
 	p.compute()
 }
 
@@ -83,10 +88,11 @@ func checkProduct(m, k, inner, n, rows, cols int) {
 // an element gets the same bits however c is shared out among goroutines.
 type product struct {
 	m, n, k     int
-	a, b, c     view
+	a, b        operand // At most one is packed.
+	c           view
 	alpha, beta float32
 	method      method
-	packed      *codec.Matrix // if not nil, it stands for a in tiles, and otherwise for bᵀ
+	kernels     *kernelSet
 }
 
 type method int
@@ -106,15 +112,52 @@ func (p *product) compute() {
 		p.scaleOnly()
 		return
 	}
-	p.method = p.bestMethod()
-	if p.method == byTiles || p.n < p.m {
-		// cᵀ = bᵀ·aᵀ, which is skinny if b has few columns.
-		t := product{m: p.n, n: p.m, k: p.k, alpha: p.alpha, beta: p.beta, a: p.b.transposed(), b: p.a.transposed(), c: p.c.transposed()}
-		if t.method = t.bestMethod(); t.method != byTiles || p.method == byTiles && p.prefersTurning() {
-			*p = t
-		}
+	p.kernels = kernels()
+	if p.b.packed != nil {
+		p.choosePackedMethod()
+	} else {
+		p.chooseMethod()
 	}
 	p.share()
+}
+
+// turned returns the same product as cᵀ = bᵀ·aᵀ.
+func (p *product) turned() product {
+	t := *p
+	t.m, t.n = p.n, p.m
+	t.a, t.b, t.c = p.b.transposed(), p.a.transposed(), p.c.transposed()
+	return t
+}
+
+func (p *product) chooseMethod() {
+	p.method = p.bestMethod()
+	if p.method != byTiles && p.n >= p.m {
+		return
+	}
+	// The turned product is skinny if b has few columns.
+	t := p.turned()
+	t.method = t.bestMethod()
+	if t.method != byTiles || p.method == byTiles && p.prefersTurning() {
+		*p = t
+	}
+}
+
+// choosePackedMethod never needs the codes in any order but their own.
+func (p *product) choosePackedMethod() {
+	sumsRunDownColumns := p.b.hasContiguousRows()
+	switch {
+	case sumsRunDownColumns && p.m <= rowInputs:
+		p.method = byRows
+	case sumsRunDownColumns:
+		p.method = byTiles
+	case p.fusedDepth() > 0:
+		p.method = byCodes
+	case p.m <= min(p.kernels.dotInputs, max(1, p.k/groupLen)):
+		p.method = byDots
+	default:
+		*p = p.turned() // The rows of the left operand are packed as they lie.
+		p.method = byTiles
+	}
 }
 
 // prefersTurning reports whether b is many rows of weights for a few inputs. As the
@@ -129,7 +172,7 @@ func (p *product) bestMethod() method {
 	switch alongK := p.b.rowStep == 1; {
 	case p.c.colStep != 1 && p.k < shortSum:
 		return byTiles
-	case alongK && (p.m == 1 || p.k >= shortSum && p.m <= min(sizes().dotInputs, p.k/groupLen)):
+	case alongK && (p.m == 1 || p.k >= shortSum && p.m <= min(p.kernels.dotInputs, p.k/groupLen)):
 		return byDots
 	case !alongK && (p.m == 1 || p.m <= rowInputs && p.n >= lineLen):
 		return byRows
@@ -172,12 +215,16 @@ func (p *product) finish(r region, sums grid) {
 
 // finishTurned is finish for a band of a c whose columns lie along memory.
 func (p *product) finishTurned(r region, sums grid, stage *buffer) {
-	old, cols := stage.grid(r.rows, r.cols), roundUp(r.cols, groupLen) // whole groups round alike
+	old := stage.grid(r.rows, r.cols)
+	cols := roundUp(r.cols, groupLen) // Whole groups round alike.
 	if p.beta != 0 {
 		pack(old, p.c.corner(r.row, r.col), r.rows, r.cols)
 	}
-	for i := 0; i < r.rows && (p.alpha != 1 || p.beta != 0); i++ {
-		if scale(sums.row(i)[:cols], p.alpha); p.beta != 0 {
+	for i := range r.rows {
+		if p.alpha != 1 {
+			scale(sums.row(i)[:cols], p.alpha)
+		}
+		if p.beta != 0 {
 			axpy(sums.row(i)[:cols], p.beta, spanOf(old.row(i)))
 		}
 	}

@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/half/half/internal/codec"
 	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/kerneltest"
+	"github.com/half/half/internal/scaled"
 	"github.com/half/half/microfloat/mx"
 )
 
@@ -35,7 +35,7 @@ func smallShapes(turn int) (shapes []shape) {
 // longShapes each cross a blocking size.
 func longShapes() []shape {
 	return []shape{
-		{sizes().bandRows + 11, 35, 2*tileDepth + 3}, {sizes().regionRows + 7, sizes().dotInputs + 1, tileDepth + 1}, {sizes().bandRows + 1, 2*sizes().regionCols + 21, 9},
+		{kernels().bandRows + 11, 35, 2*tileDepth + 3}, {kernels().regionRows + 7, kernels().dotInputs + 1, tileDepth + 1}, {kernels().bandRows + 1, 2*kernels().regionCols + 21, 9},
 		{1, 7, 2*inputLen + 37}, {7, 29, inputLen + 5}, {29, 2, inputLen + 45}, {1, 2*skinnyCols + 19, 14}, {3, skinnyCols + 35, 65},
 		{37, 2*fewCols + 101, 9*tileDepth + 7}, {15, 2*fewCols + 1, tileDepth + 2},
 	}
@@ -247,11 +247,12 @@ func testScratchIsBounded(t *testing.T) {
 	var s scratch
 	for _, p := range []product{
 		{m: 1e6, n: 1e6, k: tileDepth + 1, method: byTiles},
-		{m: sizes().dotInputs, n: 1e6, k: 2*inputLen + 1, method: byDots},
+		{m: kernels().dotInputs, n: 1e6, k: 2*inputLen + 1, method: byDots},
 		{m: rowInputs, n: 1e6, k: inputLen, method: byRows},
 	} {
 		// With steps of 0 and 1, a few elements stand for a huge matrix.
-		p.a, p.b = view{spanOf(make([]f16, 3*inputLen)), 0, 1}, view{spanOf(make([]f16, 3*inputLen)), 0, 1}
+		p.a = plain(view{spanOf(make([]f16, 3*inputLen)), 0, 1})
+		p.b, p.kernels = p.a, kernels()
 		p.c = view{spanOf(make([]f16, 2*skinnyCols)), 0, 1}
 		if p.method == byDots {
 			p.b = p.b.transposed()
@@ -260,9 +261,10 @@ func testScratchIsBounded(t *testing.T) {
 		r := regionAt(rows.parts*cols.parts-1, rows, cols)
 		p.computeRegion(region{0, r.rows, 0, r.cols}, &s)
 	}
-	w := inBlocks(seeded(), mx.MXFP4, 4, 2*codec.DotLen).operator().(*packed)
-	if p := (product{m: sizes().fusedInputs, n: w.rows, k: w.cols, alpha: 1, packed: &w.weights}); w.weights.DotCols() > 0 {
-		p.a, p.c = view{spanOf(make([]f16, p.k)), 0, 1}, view{spanOf(make([]f16, p.n)), 0, 1}
+	w := inBlocks(seeded(), mx.MXFP4, 4, 2*scaled.DotLen).operator().(*weights)
+	for inputs := 1; w.packed.FusedCols(w.packed.Whole(), inputs) > 0; inputs++ {
+		p := product{m: inputs, n: w.rows, k: w.cols, alpha: 1, b: w.transposed(), kernels: kernels()}
+		p.a, p.c = plain(view{spanOf(make([]f16, p.k)), 0, 1}), view{spanOf(make([]f16, p.n)), 0, 1}
 		p.multiplyByCodes(region{0, p.m, 0, p.n}, &s)
 	}
 	assert.LessOrEqual(t, 4*(cap(s.a)+cap(s.b)+cap(s.sums)+cap(s.stage)), 3<<20)

@@ -24,11 +24,8 @@ func SquaredDistance[A, B Element](x []A, y []B) float32 {
 // zero. A NaN or an infinity makes it NaN. It panics if the lengths differ.
 func Cosine[A, B Element](x []A, y []B) float32 {
 	s := reduce(productsAndSquares, spanOf(x), spanOf(y), len(x), len(y))
-	// Underflow costs a sum at most 2^-150 a term, which is nothing beside 2^-80.
-	// Below 2^126, the squares leave the sum of products room for its errors.
-	const smallest, largest = 0x1p-80, 0x1p126
 	switch {
-	case s.xx >= smallest && s.yy >= smallest && s.xx <= largest && s.yy <= largest:
+	case isSafeSumOfSquares(s.xx) && isSafeSumOfSquares(s.yy):
 		return cosine(float64(s.main), float64(s.xx), float64(s.yy))
 	case s.main == 0 && min(s.xx, s.yy) == 0 && min(half.MaxAbs(x), half.MaxAbs(y)) == 0:
 		return 0

@@ -119,13 +119,13 @@ TEXT ff(SB), NOSPLIT, $0                                  \
 	REDUCE(TERM, TOTALS, WIDEN_FLOAT32, 4, WIDEN_FLOAT32, 4)
 
 TEXT ·dotSIMD(SB), NOSPLIT, $0-48
-	IF_AVX512_FROM(128, n+24(FP), ·dotAVX512)
+	IF_HAS_FROM(ISA_AVX512, 128, n+24(FP), ·dotAVX512)
 	KERNEL(PRODUCT, ONE_TOTAL, dotHH<>, dotHB<>, dotHF<>, dotBB<>, dotBF<>, dotFF<>)
 
 TEXT ·distanceSIMD(SB), NOSPLIT, $0-48
-	IF_AVX512_FROM(128, n+24(FP), ·distanceAVX512)
+	IF_HAS_FROM(ISA_AVX512, 128, n+24(FP), ·distanceAVX512)
 	KERNEL(DIFFERENCE, ONE_TOTAL, distanceHH<>, distanceHB<>, distanceHF<>, distanceBB<>, distanceBF<>, distanceFF<>)
 
 TEXT ·cosineSIMD(SB), NOSPLIT, $0-48
-	IF_AVX512_FROM(128, n+24(FP), ·cosineAVX512)
+	IF_HAS_FROM(ISA_AVX512, 128, n+24(FP), ·cosineAVX512)
 	KERNEL(PRODUCT_AND_SQUARES, THREE_TOTALS, cosineHH<>, cosineHB<>, cosineHF<>, cosineBB<>, cosineBF<>, cosineFF<>)

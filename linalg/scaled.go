@@ -3,7 +3,8 @@ package linalg
 import (
 	"fmt"
 
-	"github.com/half/half/internal/codec"
+	"github.com/half/half/internal/isa"
+	"github.com/half/half/internal/scaled"
 	"github.com/half/half/microfloat"
 	"github.com/half/half/microfloat/mx"
 )
@@ -21,18 +22,78 @@ import (
 // shape, or if a row is not whole bytes.
 func NewScaled(rows, cols int, codes microfloat.Vector, tileRows, tileCols int, scales []float32) Operator {
 	checkPacked(rows, cols, codes)
-	if cols%8*codes.Format.Width()%8 != 0 {
-		panic(fmt.Sprintf("linalg: a row of %d codes in %v is not whole bytes", cols, codes.Format))
+	shape := scaled.Shape{Rows: rows, Cols: cols}
+	tile := checkedTile(shape, codes.Format, tileRows, tileCols)
+	// An empty matrix may have the scale of the whole, or of each row, or none.
+	if tiles := shape.Tiles(tile).Len(); codes.Len > 0 && len(scales) != tiles {
+		panic(fmt.Sprintf("linalg: a %d×%d matrix in tiles of %d×%d takes %d scales, not %d",
+			rows, cols, tileRows, tileCols, tiles, len(scales)))
 	}
-	if tileRows < min(rows, 1) || tileCols < min(cols, 1) {
+	return wrap(scaled.InTiles(shape, codes, tile, scales))
+}
+
+// checkedTile cuts a tile down to the matrix. It panics unless the tile has a size, and a row is whole bytes.
+func checkedTile(shape scaled.Shape, f *microfloat.Format, tileRows, tileCols int) scaled.Shape {
+	if shape.Cols%8*f.Width()%8 != 0 {
+		panic(fmt.Sprintf("linalg: a row of %d codes in %v is not whole bytes", shape.Cols, f))
+	}
+	if tileRows < min(shape.Rows, 1) || tileCols < min(shape.Cols, 1) {
 		panic(fmt.Sprintf("linalg: a tile cannot be %d×%d", tileRows, tileCols))
 	}
-	height, width := max(1, min(tileRows, rows)), max(1, min(tileCols, cols))
-	// An empty matrix may have the scale of the whole, or of each row, or none.
-	if tiles := ((rows-1)/height + 1) * ((cols-1)/width + 1); codes.Len > 0 && len(scales) != tiles {
-		panic(fmt.Sprintf("linalg: a %d×%d matrix in tiles of %d×%d takes %d scales, not %d", rows, cols, tileRows, tileCols, tiles, len(scales)))
+	return scaled.Shape{Rows: max(1, min(tileRows, shape.Rows)), Cols: max(1, min(tileCols, shape.Cols))}
+}
+
+// QuantizeTiles returns w in format f, in new memory, with a scale for each tile as
+// [NewScaled] has them. A tile's scale is f.Scale of its largest magnitude, and its
+// codes are those of [microfloat.NarrowScaled]. For a store of vectors, a tile of
+// 1×w.Cols gives each its own scale.
+//
+// A NaN or an infinity is an error, and so is a value below zero for an unsigned
+// format. It panics if a tile has no size, or if a row of codes is not whole bytes.
+func QuantizeTiles[S Element](w Matrix[S], f *microfloat.Format, tileRows, tileCols int) (Operator, error) {
+	src := w.weights()
+	shape := scaled.Shape{Rows: w.Rows, Cols: w.Cols}
+	codes := f.Make(shape.Len())
+	tiling := scaled.Tiling{Cols: w.Cols, Tile: checkedTile(shape, f, tileRows, tileCols)}
+	scales := make([]float32, shape.Tiles(tiling.Tile).Len())
+	m := scaled.InTiles(shape, codes, tiling.Tile, scales)
+	if src.isEmpty() {
+		return wrap(m), nil
 	}
-	return &packed{rows, cols, codec.TiledMatrix(codecOf(codes), cols, codes.Data, height, width, scales)}
+	// A band of tiles is read twice, the second time from the cache.
+	row := make([]float32, w.Cols)
+	tilesPerRow := shape.Tiles(m.Tile).Cols
+	for top, rows := range isa.Pieces(w.Rows, m.Tile.Rows) {
+		for i := top; i < top+rows; i++ {
+			src.Row(row, i)
+			if err := checkFinite(row, i); err != nil {
+				return nil, err
+			}
+			tiling.Measure(scales, row, int64(i*w.Cols))
+		}
+		band := scales[top/m.Tile.Rows*tilesPerRow:][:tilesPerRow]
+		for i, largest := range band {
+			band[i] = f.Scale(largest)
+		}
+		for i := top; i < top+rows; i++ {
+			src.Row(row, i)
+			if err := tiling.Narrow(codes.Slice(i*w.Cols, (i+1)*w.Cols), row, scales, int64(i*w.Cols)); err != nil {
+				return nil, fmt.Errorf("linalg: row %d: %w", i, err)
+			}
+		}
+	}
+	return wrap(m), nil
+}
+
+func checkFinite(row []float32, i int) error {
+	// One vector pass clears nearly every row, since a NaN or an infinity spoils the sum.
+	if sum := Dot(row, row); sum-sum == 0 {
+		return nil
+	}
+	if err := scaled.CheckFinite(row, 0); err != nil {
+		return fmt.Errorf("linalg: row %d: %w", i, err)
+	}
+	return nil
 }
 
 // NewBlocks returns the matrix whose elements are b, row after row. Its rows have
@@ -42,59 +103,17 @@ func NewScaled(rows, cols int, codes microfloat.Vector, tileRows, tileCols int, 
 // rows×cols elements, and a row is whole blocks.
 func NewBlocks(rows, cols int, b *mx.Blocks) Operator {
 	checkPacked(rows, cols, b.Slice(0, b.Elements.Len).Elements)
-	blockLen, tensorScale := b.Scheme.BlockLen(), new(float32(1))
-	if cols%blockLen != 0 {
+	if blockLen := b.Scheme.BlockLen(); cols%blockLen != 0 {
 		panic(fmt.Sprintf("linalg: a row of %d elements is not whole blocks of %d", cols, blockLen))
 	}
-	if b.Scheme == mx.NVFP4 {
-		tensorScale = &b.TensorScale
-	}
-	return &packed{rows, cols, codec.BlockMatrix(codecOf(b.Elements), cols, b.Elements.Data, codecOf(b.Scales), b.Scales.Data, blockLen, tensorScale)}
+	return wrap(scaled.InBlocks(scaled.Shape{Rows: rows, Cols: cols}, b))
 }
+
+func wrap(m *scaled.Matrix) Operator { return &weights{packedOperand(m), m.Rows, m.Cols} }
 
 func checkPacked(rows, cols int, codes microfloat.Vector) {
 	if n, ok := extent(rows, cols, 0); !ok || n != codes.Len {
 		panic(fmt.Sprintf("linalg: cannot make a %d×%d matrix of %d codes", rows, cols, codes.Len))
 	}
 	codes.Slice(0, 0) // panics if the Vector is not valid
-}
-
-func codecOf(v microfloat.Vector) *codec.Format { return (*codec.Handle)(v.Format).Format() }
-
-// packed is an Operator on codes and their scales.
-type packed struct {
-	rows, cols int
-	weights    codec.Matrix
-}
-
-func (w *packed) Dims() (rows, cols int) { return w.rows, w.cols }
-
-func (w *packed) Row(dst []float32, i int) {
-	if checkRow(w.rows, w.cols, i, len(dst)); w.cols > 0 {
-		w.weights.WidenRows(dst, 0, i, 1, 0, w.cols)
-	}
-}
-
-func (w *packed) MulVec(dst, x []float32) {
-	if len(x) != w.cols || len(dst) != w.rows {
-		panic(vectorMismatch(w.rows, w.cols, len(x), len(dst)))
-	}
-	w.multiply(view{spanOf(dst), w.rows, 1}, view{spanOf(x), w.cols, 1}, 1)
-}
-
-func (w *packed) MulBatch(dst, x Matrix[float32]) { Linear(dst, x, w) }
-
-func (w *packed) multiply(dst, x view, inputs int) {
-	p := product{m: inputs, n: w.rows, k: w.cols, alpha: 1, a: x, c: dst, packed: &w.weights, method: byDots}
-	switch {
-	case p.m == 0 || p.n == 0 || p.k == 0:
-		p.scaleOnly()
-		return
-	case inputs <= sizes().fusedInputs && w.weights.DotCols() > 0:
-		p.method = byCodes
-	case inputs > min(sizes().dotInputs, max(1, w.cols/groupLen)):
-		// cᵀ = W·xᵀ, since rows of the left operand are packed as they lie.
-		p.m, p.n, p.a, p.b, p.c, p.method = p.n, p.m, view{colStep: 1}, x.transposed(), dst.transposed(), byTiles
-	}
-	p.share()
 }

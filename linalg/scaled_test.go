@@ -118,30 +118,12 @@ func (q *quantized) widened() (weights []float32, largestScale float64) {
 // check compares q's rows, and its products with batches of the inputs x, with those of the widened matrix.
 func (q *quantized) check(t *testing.T, x []float64, batches ...int) {
 	t.Helper()
-	weights, largestScale := q.widened()
-	w, row := q.operator(), make([]float32, q.cols)
-	for i := range q.rows {
-		w.Row(row, i)
-		kerneltest.RequireSame(t, weights[i*q.cols:][:q.cols], row, q, i)
-	}
-	transposed := stored[float32](fixture.As[float64](weights), q.rows, q.cols, Trans, 0).Data
-	inputs := fixture.As[float32](x)
-	sums, masses := shape{slices.Max(batches), q.rows, q.cols}.multiply(fixture.As[float64](inputs), fixture.As[float64](transposed))
-	for _, m := range batches {
-		out := NewMatrix(m, q.rows, fixture.As[float32](repeated(m*q.rows, 77)))
-		if m == 1 {
-			w.MulVec(out.Data, inputs[:q.cols])
-		} else {
-			w.MulBatch(out, NewMatrix(m, q.cols, inputs[:m*q.cols]))
-		}
-		for i, got := range fixture.As[float64](out.Data) {
-			bound := float64(q.cols+2) * (0x1p-23*masses[i] + 0x1p-149*largestScale)
-			isRight := got == sums[i] || math.IsNaN(got) && math.IsNaN(sums[i]) || math.Abs(got-sums[i]) <= bound && bound < inf
-			if !isRight && !(masses[i] > math.MaxFloat32 && masses[i] < inf) {
-				t.Fatalf("%v, %d inputs: sum %d is %v, want %v ± %v", q, m, i, got, sums[i], bound)
-			}
-		}
-	}
+	q.reference().check(t, q.operator(), x, batches...)
+}
+
+func (q *quantized) reference() reference {
+	values, largestScale := q.widened()
+	return reference{q.String(), q.rows, q.cols, values, largestScale}
 }
 
 func TestScaledProductsKeepTheBound(t *testing.T) {
@@ -332,7 +314,7 @@ func TestScaledShapesReachTheFusedKernels(t *testing.T) {
 		kernels["dotSixBlocks"] = inBlocks(seeded(), mx.MXFP6E2M3, n, n)
 	}
 	for kernel, q := range kernels {
-		kerneltest.RequireReaches(t, kernel, len(q.codes.Data), func(codes []byte) {
+		kerneltest.RequireReaches(t, kernel, isa.IceLake, len(q.codes.Data), func(codes []byte) {
 			if q.codes.Data = codes; q.blocks != nil {
 				q.blocks.Elements = q.codes
 			}
@@ -351,15 +333,61 @@ func TestOrdinaryRowsAreNotWidened(t *testing.T) {
 	kerneltest.EachPath(t, func(t *testing.T) {
 		rng := seeded()
 		for _, q := range everyKind(rng, 9, 256, 2, 128) {
-			w := q.operator().(*packed)
-			if w.weights.DotCols() == 0 {
+			w := q.operator().(*weights)
+			p := product{m: 3, n: 9, k: 256, alpha: 1, b: w.transposed(), kernels: kernels()}
+			if p.fusedDepth() == 0 {
 				continue
 			}
 			var s scratch
-			p := product{m: 3, n: 9, k: 256, alpha: 1, packed: &w.weights}
-			p.a, p.c = view{spanOf(fixture.Normal[float32](3*256, 1)), 256, 1}, view{spanOf(make([]float32, 3*9)), 9, 1}
+			p.a, p.c = plain(view{spanOf(fixture.Normal[float32](3*256, 1)), 256, 1}), view{spanOf(make([]float32, 3*9)), 9, 1}
 			p.multiplyByCodes(region{0, 3, 0, 9}, &s)
 			assert.Empty(t, s.stage, "%v", q)
 		}
 	})
+}
+
+func TestBlocksFollowTheirTensorScale(t *testing.T) {
+	b, out := mx.NVFP4.Make(64), make([]float32, 1)
+	w := NewBlocks(1, 64, b)
+	for _, size := range []float32{3, 768} {
+		mx.Quantize(b, slices.Repeat([]float32{size}, 64), mx.Options{})
+		w.MulVec(out, slices.Repeat([]float32{1}, 64))
+		assert.InEpsilon(t, 64*size, out[0], 1e-6)
+	}
+}
+
+func TestQuantizeTilesGivesEachTileItsScale(t *testing.T) {
+	const rows, cols = 11, 72
+	values := fixture.Normal[bf16](rows*cols, 1)
+	clear(values[:cols])
+	src := stored[bf16](fixture.As[float64](values), rows, cols, NoTrans, 3)
+	for _, f := range []*microfloat.Format{microfloat.E4M3FN, microfloat.E2M1FN, microfloat.E3M2FN} {
+		for _, tile := range [][2]int{{1, cols}, {4, 32}, {3, 7}, {1, 1}, {999, 999}} {
+			tileOf := func(i int) [2]int { return [2]int{i / cols / tile[0], i % cols / tile[1]} }
+			largest, want := map[[2]int]float32{}, make([]float32, rows*cols)
+			for i, x := range values {
+				largest[tileOf(i)] = max(largest[tileOf(i)], x.Abs().Float32())
+			}
+			for i := range values {
+				code, scale := f.Make(1), f.Scale(largest[tileOf(i)])
+				require.NoError(t, microfloat.NarrowScaled(code, values[i:i+1], scale))
+				microfloat.WidenScaled(want[i:i+1], code, scale)
+			}
+			w := fixture.Must(QuantizeTiles(src, f, tile[0], tile[1]))
+			reference{fmt.Sprint(f, tile), rows, cols, want, 1}.check(t, w, repeated(cols, 1), 1)
+		}
+	}
+}
+
+func TestQuantizeTilesRefuses(t *testing.T) {
+	for cause, x := range map[string]float64{"row 1: element 9 is NaN": nan, "row 1: element 9 is -Inf": -inf, "-2, at index 9": -2} {
+		values := repeated(32, 3e38)
+		values[16+9] = x
+		_, err := QuantizeTiles(stored[float32](values, 2, 16, NoTrans, 0), microfloat.E5M3FNU, 1, 8)
+		assert.ErrorContains(t, err, cause)
+	}
+	assert.Panics(t, func() { _, _ = QuantizeTiles(NewMatrix[f16](2, 3, nil), microfloat.E2M1FN, 1, 3) })
+	assert.Panics(t, func() { _, _ = QuantizeTiles(NewMatrix[f16](2, 4, nil), microfloat.E2M1FN, 0, 4) })
+	rows, cols := fixture.Must(QuantizeTiles(Matrix[f16]{Rows: 3}, microfloat.E4M3FN, 1, 0)).Dims()
+	assert.Equal(t, [2]int{3, 0}, [2]int{rows, cols})
 }

@@ -57,6 +57,13 @@ func (g grid) corner(i, j int) grid { return grid{g.data[g.index(i, j):], g.rowP
 
 func (g grid) row(i int) []float32 { return g.data[i*g.rowPitch:] }
 
+// add adds the first rows×cols of another grid. Both have contiguous rows.
+func (g grid) add(other grid, rows, cols int) {
+	for i := range rows {
+		axpy(g.row(i)[:cols], 1, spanOf(other.row(i)))
+	}
+}
+
 // view is for a grid whose rows are contiguous.
 func (g grid) view() view { return view{spanOf(g.data), g.rowPitch, 1} }
 

@@ -26,8 +26,9 @@ func (p *product) share() {
 // until they share out evenly.
 func (p *product) regions(workers int) (rows, cols split) {
 	rows, cols = split{p.m, p.m, 1}, splitOf(p.n, skinnyCols, lineLen)
-	if size := sizes(); p.method == byTiles {
-		rows, cols = splitOf(p.m, size.regionRows, size.tileRows), splitOf(p.n, size.regionCols, size.tileCols)
+	if p.method == byTiles {
+		rows = splitOf(p.m, p.kernels.regionRows, p.kernels.tileRows)
+		cols = splitOf(p.n, p.kernels.regionCols, p.kernels.tileCols)
 	}
 	// From eight regions a worker, an uneven share costs less than more packing.
 	for n := rows.parts * cols.parts; n%workers != 0 && n < 8*workers; n = rows.parts * cols.parts {

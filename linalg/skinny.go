@@ -37,35 +37,32 @@ func (p *product) addDots(sums grid, col, cols, start int, s *scratch) {
 	for pass := range passes.parts {
 		at, depth := passes.part(pass)
 		at += start
-		inputs, partial := s.a.grid(inputRows, depth), sums
-		pack(inputs, p.a.corner(0, at), p.m, depth)
+		inputs := s.a.grid(inputRows, depth)
+		pack(inputs, p.a.view.corner(0, at), p.m, depth)
+		partial := sums
 		if at > 0 {
 			partial = s.b.grid(inputRows, cols)
 		}
 		for j, rows := range isa.Pieces(cols, slabRows(depth)) {
-			slab, i := p.slab(col+j, rows, at, depth, s), 0
-			// Even half empty, a block beats two passes.
-			for ; i+2 <= p.m; i += blockInputs {
-				dotBlock(grid{partial.row(i)[j:], partial.rowPitch, lineLen}, slab, rows, inputs.corner(i, 0), depth)
-			}
-			if i < p.m {
-				dotRows(partial.row(i)[j:], slab, rows, inputs.row(i)[:depth])
-			}
+			slab := p.b.corner(at, col+j).elements(depth, rows, &s.stage).transposed()
+			p.dotSlab(grid{partial.data[j:], partial.rowPitch, lineLen}, slab, rows, inputs, depth)
 		}
-		for i := 0; at > 0 && i < p.m; i++ {
-			axpy(sums.row(i)[:cols], 1, spanOf(partial.row(i)))
+		if at > 0 {
+			sums.add(partial, p.m, cols)
 		}
 	}
 }
 
-// slab returns part of some rows of weights, widened if they are packed.
-func (p *product) slab(row, rows, at, depth int, s *scratch) view {
-	if p.packed == nil {
-		return p.b.corner(at, row).transposed()
+// dotSlab sets each input's sums with some rows of weights.
+func (p *product) dotSlab(sums grid, slab view, rows int, inputs grid, depth int) {
+	i := 0
+	// Even half empty, a block beats two passes.
+	for ; i+2 <= p.m; i += blockInputs {
+		p.kernels.dotBlock(sums.corner(i, 0), slab, rows, inputs.corner(i, 0), depth)
 	}
-	wide := s.stage.grid(rows, depth)
-	p.packed.WidenRows(wide.data, wide.rowPitch, row, rows, at, depth)
-	return wide.view()
+	if i < p.m {
+		dotRows(sums.row(i), slab, rows, inputs.row(i)[:depth])
+	}
 }
 
 // multiplyByRows adds multiples of the weights' rows to the sums.
@@ -74,10 +71,11 @@ func (p *product) multiplyByRows(r region, s *scratch) {
 	clear(sums.data)
 	for at, depth := range isa.Pieces(p.k, inputLen) {
 		inputs := s.a.grid(p.m, depth)
-		pack(inputs, p.a.corner(0, at), p.m, depth)
+		pack(inputs, p.a.view.corner(0, at), p.m, depth)
 		for top, rows := range isa.Pieces(depth, slabRows(r.cols)) {
+			slab := p.b.corner(at+top, r.col).elements(rows, r.cols, &s.stage)
 			for i := range p.m {
-				addRows(sums.row(i)[:r.cols], inputs.row(i)[top:top+rows], p.b.corner(at+top, r.col))
+				addRows(sums.row(i)[:r.cols], inputs.row(i)[top:top+rows], slab)
 			}
 		}
 	}

@@ -20,7 +20,7 @@ type tiling struct {
 
 // multiplyByTiles keeps the region's sums in float32 until k is done.
 func (p *product) multiplyByTiles(r region, s *scratch) {
-	size := sizes()
+	size := p.kernels
 	band := min(size.bandRows, roundUp(r.rows, size.tileRows))
 	t := tiling{product: p, region: r, stripRows: band}
 	t.slabDepth = tileDepth * max(1, size.slabCols/roundUp(r.cols, size.tileCols))
@@ -46,56 +46,62 @@ func (p *product) multiplyByTiles(r region, s *scratch) {
 			for i, n := range isa.Pieces(rows, t.stripRows) {
 				t.multiplyStrip(bandSums.corner(i, 0), top+i, n, &later, s)
 			}
-			if done := (region{r.row + top, rows, r.col, r.cols}); isLast && p.c.colStep == 1 {
-				p.finish(done, bandSums)
-			} else if isLast {
-				p.finishTurned(done, bandSums, &s.stage)
+			if isLast {
+				p.finishBand(region{r.row + top, rows, r.col, r.cols}, bandSums, s)
 			}
 		}
 	}
 }
 
-func (t *tiling) packA(row, rows, at, depth int, s *scratch) {
-	if t.packed != nil {
-		t.packed.WidenRows(t.packedA.data, t.packedA.rowPitch, row, rows, at, depth)
-		return
-	}
-	src := t.a.corner(row, at)
-	if t.byPairs && !cannotFlush(packPairsOfA(t.packedA, src, rows, depth, &s.stage), t.smallestOfB) {
-		t.packB(false, s) // FMAs take the rest of the slab
-	}
-	if !t.byPairs {
-		pack(t.packedA, src, rows, depth)
+func (p *product) finishBand(band region, sums grid, s *scratch) {
+	if p.c.colStep == 1 {
+		p.finish(band, sums)
+	} else {
+		p.finishTurned(band, sums, &s.stage)
 	}
 }
 
-func (t *tiling) packB(tryPairs bool, s *scratch) {
+func (t *tiling) packA(row, rows, at, depth int, s *scratch) {
+	src := t.a.corner(row, at)
+	if t.byPairs {
+		smallestOfA := packPairsOfA(t.packedA, src.view, rows, depth, &s.stage)
+		if cannotFlush(smallestOfA, t.smallestOfB) {
+			return
+		}
+		t.packB(false, s) // FMAs take the rest of the slab.
+	}
+	src.pack(t.packedA, rows, depth, &s.stage)
+}
+
+func (t *tiling) packB(byPairs bool, s *scratch) {
 	src := t.b.corner(t.start, t.col)
-	if t.byPairs = tryPairs; t.byPairs {
+	t.byPairs = byPairs
+	if byPairs {
 		t.packedB = s.b.panels(pairsIn(t.depth), t.cols)
-		t.smallestOfB = packPairsOfB(t.packedB, src, t.depth, t.cols, &s.stage)
+		t.smallestOfB = packPairsOfB(t.packedB, src.view, t.depth, t.cols, &s.stage)
 		return
 	}
 	t.packedB = s.b.panels(t.depth, t.cols)
-	pack(t.packedB, src, t.depth, t.cols)
+	src.pack(t.packedB, t.depth, t.cols, &s.stage)
 }
 
 // multiplyStrip adds the slab's terms to the sums of some rows from top on. When
 // it has prefetched the next of a, it goes on to later.
 func (t *tiling) multiplyStrip(sums grid, top, rows int, later *lookahead, s *scratch) {
-	panels, tileRows := roundUp(t.cols, lineLen)/lineLen, sizes().tileRows
+	panels := roundUp(t.cols, lineLen) / lineLen
 	for at, depth := range isa.Pieces(t.depth, tileDepth) {
 		t.packA(t.row+top, rows, t.start+at, depth, s)
 		soon := t.partAfter(top, rows, at+depth)
-		for i := 0; i < rows; i += tileRows {
+		add := t.start+at > 0
+		for i := 0; i < rows; i += t.kernels.tileRows {
 			next := &soon
 			if soon.runs <= 0 {
 				next = later
 			}
-			if add := t.start+at > 0; t.byPairs {
+			if t.byPairs {
 				multiplyPairs(sums.corner(i, 0), t.packedA.row(i), t.packedB.corner(at/2, 0), panels, pairsIn(depth), add, next)
 			} else {
-				multiplyTiles(sums.corner(i, 0), t.packedA.row(i), t.packedB.corner(at, 0), panels, depth, add, next)
+				t.kernels.multiplyTiles(sums.corner(i, 0), t.packedA.row(i), t.packedB.corner(at, 0), panels, depth, add, next)
 			}
 		}
 	}
@@ -117,15 +123,11 @@ func (t *tiling) partAfter(top, rows, at int) lookahead {
 	if top == t.rows {
 		top, at = 0, t.depth
 	}
-	if at += t.start; at == t.k {
+	at += t.start
+	if at == t.k {
 		return lookahead{}
 	}
-	rows, depth := min(t.stripRows, t.rows-top), min(tileDepth, t.k-at)
-	if t.packed != nil {
-		address, size, pitch := t.packed.Extent(t.row+top, at, depth)
-		return lookahead{address, rows, size, pitch}
-	}
-	return lookaheadOf(t.a.corner(t.row+top, at), rows, depth)
+	return t.a.corner(t.row+top, at).lookahead(min(t.stripRows, t.rows-top), min(tileDepth, t.k-at))
 }
 
 func lookaheadOf(v view, rows, cols int) lookahead {
@@ -136,10 +138,10 @@ func lookaheadOf(v view, rows, cols int) lookahead {
 }
 
 // multiplyTilesGeneric works on 2×4 sums at a time, which fit any CPU's registers.
-func multiplyTilesGeneric(sums grid, a []float32, b grid, panels, depth int, add bool) {
+func multiplyTilesGeneric(sums grid, rows int, a []float32, b grid, panels, depth int, add bool) {
 	for j := 0; j < panels*lineLen; j += 4 {
 		panel := b.data[b.index(0, j):]
-		for i := 0; i < sizes().tileRows; i += 2 {
+		for i := 0; i < rows; i += 2 {
 			var u0, u1, u2, u3, v0, v1, v2, v3 float32
 			lower := a[(i+1)*bandPitch:][:depth]
 			for at, u := range a[i*bandPitch:][:depth] {

@@ -53,7 +53,6 @@
 	VMOVAPS high, 32 address
 
 TEXT ·multiplyTilesSIMD(SB), NOSPLIT, $0-72
-	IF_AVX512(·multiplyTilesAVX512)
 	MOVQ sums+0(FP), upper
 	MOVQ b+16(FP), panel
 	MOVQ sumsPitch+24(FP), outPitch

@@ -146,13 +146,15 @@ tile:                                                    \
 	VZEROUPPER                                                   \
 	RET
 
-BODY(·multiplyTilesAVX512, 0)
+TEXT ·multiplyTilesAVX512(SB), NOSPLIT, $0-72
+	NEEDS(ISA_AVX512)
 	WIDE_TILES(FMA_BY_NUMBER, lastPanel512<>)
 
 BODY(lastPanel512<>, 0)
 	NARROW_TILE(FMA_BY_NUMBER)
 
 TEXT ·multiplyPairsAVX512(SB), NOSPLIT, $0-72
+	NEEDS(ISA_AVX512|ISA_BF16)
 	WIDE_TILES(VDPBF16PS, lastPairPanel512<>)
 
 BODY(lastPairPanel512<>, 0)

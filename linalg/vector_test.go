@@ -13,7 +13,7 @@ import (
 	"github.com/half/half/internal/kerneltest"
 )
 
-func reference(x, y []float64) (dot, mass, distance, similarity float64) {
+func exactly(x, y []float64) (dot, mass, distance, similarity float64) {
 	var xx, yy float64
 	for i, u := range x {
 		v := y[i]
@@ -38,7 +38,7 @@ func checkReductions[A, B Element](t *testing.T) {
 	xArena, yArena, _ := arenas(t, 4*(isa.ChunkLen+3))
 	for _, n := range lengths() {
 		xs, ys := integers(rng, n), integers(rng, n)
-		dot, _, distance, similarity := reference(xs, ys)
+		dot, _, distance, similarity := exactly(xs, ys)
 		for _, offset := range kerneltest.Offsets(2) {
 			x, y := kerneltest.Place(xArena, offset, fixture.As[A](xs)), kerneltest.Place(yArena, offset, fixture.As[B](ys))
 			require.Equal(t, [3]float32{float32(dot), float32(distance), float32(similarity)},
@@ -46,7 +46,7 @@ func checkReductions[A, B Element](t *testing.T) {
 		}
 
 		xs, ys = normals(rng, n), normals(rng, n)
-		dot, mass, distance, similarity := reference(xs, ys)
+		dot, mass, distance, similarity := exactly(xs, ys)
 		x, y, wideX, wideY := fixture.As[A](xs), fixture.As[B](ys), fixture.As[float32](xs), fixture.As[float32](ys)
 		require.InDelta(t, dot, Dot(x, y), errorBound(n, mass))
 		require.InDelta(t, distance, SquaredDistance(x, y), errorBound(n+1, distance))
@@ -127,7 +127,7 @@ func TestCosineOverTheWholeRange(t *testing.T) {
 	kerneltest.EachPath(t, func(t *testing.T) {
 		rng := seeded()
 		xs, ys := integers(rng, 100), integers(rng, 100)
-		_, _, _, want := reference(xs, ys)
+		_, _, _, want := exactly(xs, ys)
 		for ex := -149; ex <= 125; ex += 2 {
 			x := scaled(xs, ex)
 			for ey := -149; ey <= 125; ey += 7 {

@@ -22,6 +22,13 @@ func load(dst []float32, s element.Span) {
 	}
 }
 
+// gather is load for elements that lie step apart.
+func gather(dst []float32, s element.Span, step int) {
+	for i := range dst {
+		load(dst[i:i+1], s.From(i*step))
+	}
+}
+
 func store(s element.Span, src []float32) {
 	switch s.Kind {
 	case element.Half:

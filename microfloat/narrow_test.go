@@ -29,9 +29,9 @@ func checkNarrow[S half.Float](t *testing.T, s subject, src []S, r oracle.Roundi
 	}
 	for range kerneltest.Paths() {
 		v := s.Make(len(src))
-		all.check(t, v, mf.Narrow(v, src, fixture.Rounding(r)), isa.Current, r, src[:0])
+		all.check(t, v, mf.Narrow(v, src, fixture.Rounding(r)), isa.Current(), r, src[:0])
 		v = s.Make(len(ordinarySrc))
-		ordinary.check(t, v, mf.Narrow(v, ordinarySrc, fixture.Rounding(r)), isa.Current, r, "ordinary")
+		ordinary.check(t, v, mf.Narrow(v, ordinarySrc, fixture.Rounding(r)), isa.Current(), r, "ordinary")
 	}
 }
 

@@ -53,7 +53,7 @@ func TestEveryLengthStaysInsideItsSlices(t *testing.T) {
 					// write checks a call that fills a Vector, and that its spare bits stay.
 					write := func(want outcome, fill func(mf.Vector) error) {
 						v := mf.Vector{Format: s.Format, Len: n, Data: kerneltest.Place(out, offset, slices.Repeat([]byte{0xff}, len(packed.Data)))}
-						want.check(t, v, fill(v), isa.Current, offset)
+						want.check(t, v, fill(v), isa.Current(), offset)
 						require.True(t, out.Intact())
 						if used := n * s.Width() % 8; used != 0 {
 							require.Equal(t, byte(0xff)>>used, v.Data[len(v.Data)-1]>>used)
@@ -78,11 +78,11 @@ func TestEveryLengthStaysInsideItsSlices(t *testing.T) {
 					require.True(t, slices.Equal(codes, unpacked) && out.Intact(), "%v %d", s, n)
 					wide := kerneltest.Blank[float32](out, offset, n)
 					mf.Widen(wide, src)
-					kerneltest.RequireSame(t, values, wide, s, isa.Current)
+					kerneltest.RequireSame(t, values, wide, s, isa.Current())
 					require.True(t, out.Intact())
 					short := kerneltest.Blank[half.BF16](out, offset, n)
 					mf.Widen(short, src)
-					kerneltest.RequireSame(t, fixture.As[half.BF16](values), short, s, isa.Current)
+					kerneltest.RequireSame(t, fixture.As[half.BF16](values), short, s, isa.Current())
 					require.True(t, out.Intact())
 				}
 			}

@@ -37,7 +37,7 @@ func checkWiden[D half.Float](t *testing.T, s subject, codes []uint8) {
 	for range kerneltest.Paths() {
 		got := make([]D, len(codes))
 		mf.Widen(got, v)
-		kerneltest.RequireSame(t, want, got, s.Spec(), isa.Current)
+		kerneltest.RequireSame(t, want, got, s.Spec(), isa.Current())
 	}
 }
 
@@ -86,7 +86,7 @@ func TestConvertEveryPair(t *testing.T) {
 				}
 				for range kerneltest.Paths() {
 					dst := to.Make(src.Len)
-					want.check(t, dst, mf.Convert(dst, src, fixture.Rounding(roundings[k])), "from", from, isa.Current, roundings[k])
+					want.check(t, dst, mf.Convert(dst, src, fixture.Rounding(roundings[k])), "from", from, isa.Current(), roundings[k])
 				}
 			}
 		}
@@ -120,14 +120,18 @@ func TestKernelsAreReached(t *testing.T) {
 		return kerneltest.FirstReader(t, n, func(src []float32) { _ = mf.Narrow(f.Make(n), src, half.Rounding{}) })
 	}
 	const byHalf = "widenByHalfAVX2"
-	want := map[isa.Level][]string{
-		isa.NEON:   {"narrowSIMD", "narrowSIMD", "widenSIMD", "widenSIMD", "unpackSIMD", "unpackSIMD", "widenSIMD", "widenSIMD"},
-		isa.AVX2:   {"narrowAVX2", "narrowAVX2", byHalf, byHalf, byHalf, byHalf, "floats", "oneBlockAGroup"},
-		isa.AVX512: {"narrowAnyFormat512", "narrowNibbles512", "floats512", "products512", "floats512", "products512", "floats512", "products512"},
+	want := map[isa.Features][]string{
+		isa.NEON:    {"narrowSIMD", "narrowSIMD", "widenSIMD", "widenSIMD", "unpackSIMD", "unpackSIMD", "widenSIMD", "widenSIMD"},
+		isa.Haswell: {"narrowAVX2", "narrowAVX2", byHalf, byHalf, byHalf, byHalf, "floats", "oneBlockAGroup"},
+		isa.IceLake: {
+			"narrowAnyFormat512", "narrowNibbles512", "floats512", "products512",
+			"floats512", "products512", "floats512", "products512",
+		},
 	}
-	for level := range kerneltest.Paths() {
-		if level != isa.Generic {
-			assert.Equal(t, want[level], []string{
+	want[isa.Skylake] = want[isa.Haswell]
+	for set := range kerneltest.Paths() {
+		if set != isa.None {
+			assert.Equal(t, want[set&^isa.BF16], []string{
 				narrows(mf.E4M3FN), narrows(mf.E2M1FN), widens(mf.E4M3FN, plain), widens(mf.E5M2, scaled),
 				widens(mf.E3M2FN, plain), widens(mf.E2M3FN, scaled), widens(mf.E2M1FN, plain), widens(mf.E4M3FNUZ, scaled),
 			})

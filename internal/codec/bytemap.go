@@ -1,7 +1,5 @@
 package codec
 
-import "github.com/half/half/internal/isa"
-
 // A byteMap is a function from codes to bytes, ready to run on slices as a
 // table or, where it is a few straight lines, as pieces.
 //
@@ -74,8 +72,8 @@ func (m *byteMap) hasPieces() bool { return len(m.pieces) <= mostPieces && m.row
 // prefersPieces applies the cut-off that BenchmarkByteMap measures. In portable
 // Go the table beats even one piece, run on eight codes in a word.
 func (m *byteMap) prefersPieces() bool {
-	l, count := &levels[isa.Current], len(m.pieces)
-	return m.hasPieces() && count <= l.mostPieces && (count-1)*l.rowsPerPiece < m.rows
+	set, count := kernels(), len(m.pieces)
+	return m.hasPieces() && count <= set.mostPieces && (count-1)*set.rowsPerPiece < m.rows
 }
 
 // apply maps at most a chunk of codes, in place or not.

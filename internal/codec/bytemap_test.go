@@ -98,7 +98,7 @@ func BenchmarkByteMap(b *testing.B) {
 			table[i] = byte(i%size + i%size*steps/size*3)
 		}
 		m := newByteMap(table)
-		b.Run(isa.Current.String()+"/"+name, func(b *testing.B) {
+		b.Run(isa.Current().String()+"/"+name, func(b *testing.B) {
 			b.SetBytes(int64(len(codes)))
 			for b.Loop() {
 				m.apply(codes, codes, byPieces)

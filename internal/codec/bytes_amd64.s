@@ -63,7 +63,7 @@ label:                             \
 	JCS            label
 
 TEXT ·lookUpSIMD(SB), NOSPLIT, $0-32
-	IF_AVX512(·lookUpAVX512)
+	IF_HAS(ISA_AVX512|ISA_VBMI, ·lookUpAVX512)
 	MOVQ    dst+0(FP), to
 	MOVQ    codes+8(FP), from
 	MOVQ    n+16(FP), left
@@ -141,7 +141,7 @@ store:
 #define pairWeights Y13
 
 TEXT ·lookUpNibblesSIMD(SB), NOSPLIT, $0-32
-	IF_AVX512(·lookUpNibblesAVX512)
+	IF_HAS(ISA_AVX512|ISA_VBMI, ·lookUpNibblesAVX512)
 	MOVQ           dst+0(FP), to
 	MOVQ           src+8(FP), from
 	MOVQ           n+16(FP), left

@@ -7,7 +7,6 @@ package codec
 import (
 	"sync/atomic"
 
-	"github.com/half/half/internal/isa"
 	"github.com/half/half/internal/softfloat"
 )
 
@@ -23,11 +22,11 @@ type Format struct {
 }
 
 type plans struct {
-	narrowPlans [modes][2]atomic.Pointer[narrowPlan] // by mode and policy
-	binades     [modes][2]atomic.Pointer[binades]
-	decoders    [2]atomic.Pointer[decoder]              // for plain and for scaled values
-	dotPlans    [3]atomic.Pointer[dotPlan]              // without blocks, and for those of 16 and 32
-	recoders    atomic.Pointer[map[recoderKey]*recoder] // copied on write
+	narrowPlans  [modes][2]atomic.Pointer[narrowPlan] // by mode and policy
+	binades      [modes][2]atomic.Pointer[binades]
+	decoders     [2]atomic.Pointer[decoder]              // for plain and for scaled values
+	weightTables [3]atomic.Pointer[WeightTables]         // without blocks, and for those of 16 and 32
+	recoders     atomic.Pointer[map[recoderKey]*recoder] // copied on write
 }
 
 const modes = softfloat.ToPositiveInf + 1
@@ -73,7 +72,7 @@ func (f *Format) packing() (o option, isDirect bool) {
 	switch {
 	case f.width == 4:
 		return optionNibbles, true
-	case f.width == 6 && levels[isa.Current].packsSixes:
+	case f.width == 6 && kernels().packsSixes:
 		return optionSixes, true
 	}
 	return 0, f.width == 8
@@ -88,7 +87,7 @@ func (f *Format) Size(n int) int { return packedSize(n, f.Width()) }
 
 // cached returns what is in slot, building it if need be. Goroutines that race
 // build equal plans, so it does not matter whose is kept.
-func cached[P narrowPlan | binades | decoder | dotPlan](slot *atomic.Pointer[P], build func() *P) *P {
+func cached[P narrowPlan | binades | decoder | WeightTables](slot *atomic.Pointer[P], build func() *P) *P {
 	plan := slot.Load()
 	if plan == nil {
 		plan = build()

@@ -6,20 +6,36 @@ import (
 	"github.com/half/half/internal/isa"
 )
 
-// levels has what differs between the kernels of one level and another's.
-var levels = [isa.Levels]struct {
-	packsSixes bool // they have optionSixes
-	hasByHalf  bool // they have the route byHalf
-	dotInputs  int  // how many a fused kernel takes at once
+// A kernelSet is what Go must know of the kernels that some features bring. The
+// assembly picks its body by the same needs.
+type kernelSet struct {
+	needs      isa.Features
+	packsSixes bool // The kernels take optionSixes.
+	hasByHalf  bool // They have the route byHalf.
 
 	// A piece of a byteMap costs as much as so many rows of its table, up to so
 	// many pieces. NEON's figures are by llvm-mca's Neoverse models.
 	rowsPerPiece, mostPieces int
-}{
-	isa.Generic: {rowsPerPiece: 1},
-	isa.NEON:    {dotInputs: 1, rowsPerPiece: 4, mostPieces: mostPieces},
-	isa.AVX2:    {dotInputs: 2, packsSixes: true, hasByHalf: true, rowsPerPiece: 1, mostPieces: 6},
-	isa.AVX512:  {dotInputs: 2, packsSixes: true},
+}
+
+var (
+	vbmiKernels     = kernelSet{needs: isa.AVX512 | isa.VBMI, packsSixes: true}
+	avx2Kernels     = kernelSet{needs: isa.AVX2, packsSixes: true, hasByHalf: true, rowsPerPiece: 1, mostPieces: 6}
+	neonKernels     = kernelSet{needs: isa.NEON, rowsPerPiece: 4, mostPieces: mostPieces}
+	portableKernels = kernelSet{rowsPerPiece: 1}
+)
+
+// kernels returns the widest set whose needs are met.
+func kernels() *kernelSet {
+	switch {
+	case isa.Has(vbmiKernels.needs):
+		return &vbmiKernels
+	case isa.Has(avx2Kernels.needs):
+		return &avx2Kernels
+	case isa.Has(neonKernels.needs):
+		return &neonKernels
+	}
+	return &portableKernels
 }
 
 const (

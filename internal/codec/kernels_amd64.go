@@ -10,7 +10,7 @@ import (
 
 const vectorLen = 32
 
-var level = &isa.Current //nolint:unused // assembly reads it
+var missingFeatures = &isa.Missing //nolint:unused // assembly reads it
 
 // permutations are the byte indexes of the AVX-512 kernels.
 type permutations struct { //nolint:unused // assembly reads it
@@ -29,26 +29,16 @@ type permutations struct { //nolint:unused // assembly reads it
 	// These join a register of low bytes and one of high bytes into two of words: in
 	// order, and with words i and i+16 side by side.
 	toWords, toPairs [128]byte
-
-	// After this, unpacking low and high bytes gives the same as toPairs.
-	forUnpacking [64]byte
-
-	// Like spread, for 6-bit codes in that order. A lane has two runs of four codes.
-	unpackingSpread [64]byte
 }
 
 var permuting = func() (p permutations) { //nolint:unused // assembly reads it
 	for i := range byte(64) {
 		p.lowestBytes[i], p.topThenSecond[i] = i%32*4, (i/16*8+i%8)*4+3-i/8%2
 		p.lowBytes[i], p.packedLowBytes[i] = 2*i, i%16/4*16+i/16*8+i%4*2
-		p.forUnpacking[i] = i/8%2*32 + i%2*16 + i/16*4 + i%8/2
 		p.threeOfFour[i] = i/3*4 + i%3
 		for k, width := range []byte{4, 6} {
 			p.spread[k][i], p.starts[k][i] = i/8*width+i%8, i%8*width
 		}
-	}
-	for i := range byte(64) {
-		p.unpackingSpread[i] = p.forUnpacking[i/8*8+i%8/4]/4*3 + i%4
 	}
 	for i := range byte(128) {
 		p.toWords[i], p.toPairs[i] = i/2+i%2*64, i/64*32+i%64/4+i/2%2*16+i%2*64
@@ -56,10 +46,10 @@ var permuting = func() (p permutations) { //nolint:unused // assembly reads it
 	return p
 }()
 
-// widenByHalfAVX2 runs a halfPlan on whole groups of float32s, and returns how
+// widenByHalfAVX2 runs a HalfPlan on whole groups of float32s, and returns how
 // many elements it did. It multiplies each group by its scale code's entry in
 // values, times tensor, and moves on by perGroup codes. It stops at a code that
 // Half reads differently, and at an entry whose magnitude is above largest.
 //
 //go:noescape
-func widenByHalfAVX2(dst unsafe.Pointer, src *byte, n int, plan *halfPlan, options option, values *[256]float32, scaleCodes *byte, perGroup int, tensor, largest float32) (done int)
+func widenByHalfAVX2(dst unsafe.Pointer, src *byte, n int, plan *HalfPlan, options option, values *[256]float32, scaleCodes *byte, perGroup int, tensor, largest float32) (done int)

@@ -4,15 +4,13 @@ package codec
 
 import "unsafe"
 
-// isa.SIMD is false in this build, so the first three are never called.
+// isa.SIMD is false in this build, so the first two are never called.
 
 func narrowSIMD(*byte, unsafe.Pointer, int, *narrowRegisters, option, *float32, int) int { return 0 }
 
 func widenSIMD(unsafe.Pointer, *byte, int, *widenRegisters, option, *[256]float32, *byte, int, float32) float32 {
 	return 0
 }
-
-func dotsSIMD(_, _ *float32, _ *dotJob) {}
 
 func (*byteMap) applyVectors(_, _ []byte, _ bool) (done int) { return 0 }
 

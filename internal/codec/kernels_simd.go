@@ -25,11 +25,6 @@ func narrowSIMD(dst *byte, src unsafe.Pointer, n int, plan *narrowRegisters, opt
 //go:noescape
 func widenSIMD(dst unsafe.Pointer, src *byte, n int, plan *widenRegisters, options option, values *[256]float32, scaleCodes *byte, perGroup int, factor float32) (largest float32)
 
-// dotsSIMD runs a dotJob. The sum of a round's first stream goes after the last round's.
-//
-//go:noescape
-func dotsSIMD(sums, input *float32, job *dotJob)
-
 // mapStep divides n in the kernels for byte maps and for nibbles.
 const mapStep = 64
 

@@ -95,6 +95,8 @@ func narrowDoubles(j *narrowing, dst []byte, src []float64) {
 	}
 }
 
+func isFinite(x float32) bool { return x-x == 0 }
+
 // isRegular reports whether x is finite and not zero.
 func isRegular(x float32) bool { return x != 0 && isFinite(x) }
 

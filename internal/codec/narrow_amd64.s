@@ -130,7 +130,7 @@ TEXT ·narrowSIMD(SB), NOSPLIT, $0-64
 	MOVQ plan+24(FP), AX
 	CMPB (narrowRegisters_tables+narrowTables_fits)(AX), $0
 	JEQ  avx2
-	IF_AVX512_FROM(64, n+16(FP), ·narrowAVX512)
+	IF_HAS_FROM(ISA_AVX512|ISA_VBMI, 64, n+16(FP), ·narrowAVX512)
 
 avx2:
 	JMP narrowAVX2<>(SB)

@@ -75,7 +75,7 @@ type route uint8
 const (
 	byLookUp   route = iota // portable Go, which does everything
 	byShuffles              // a widenPlan, which does not saturate
-	byHalf                  // a halfPlan, which knows no Inf or NaN either
+	byHalf                  // a HalfPlan, which knows no Inf or NaN either
 )
 
 // A widening is one call's settings. Its methods take a part of the slices, and
@@ -106,7 +106,7 @@ func (j *widening) chooseRoute() {
 	switch {
 	case !isa.SIMD() || !isRegular(tensor) || plan.unit != 1 && j.factor/plan.unit != tensor:
 		j.route = byLookUp
-	case levels[isa.Current].hasByHalf && j.decoder.viaHalf != nil && j.isDirect && j.scales.perGroup <= 1:
+	case kernels().hasByHalf && j.decoder.viaHalf != nil && j.isDirect && j.scales.perGroup <= 1:
 		j.route = byHalf
 	default:
 		j.route = byShuffles
@@ -189,7 +189,7 @@ func (j *widening) groups(dst element.Span, src []byte, at, n int, options optio
 		safeScale := float32(1) // the one scale of plain values
 		if j.isScaled {
 			// The 2 leaves room for the rounding of this and of the multiplier.
-			safeScale = min(j.limit/d.max, math.MaxFloat32/d.viaHalf.unit) / (2 * max(s.tensor, -s.tensor))
+			safeScale = min(j.limit/d.max, math.MaxFloat32/d.viaHalf.Unit) / (2 * max(s.tensor, -s.tensor))
 		}
 		done := widenByHalfAVX2(dst.Start, &src[0], n, d.viaHalf, options, s.values, &s.codesFrom(at)[0], s.perGroup, s.tensor, safeScale)
 		if done == n {

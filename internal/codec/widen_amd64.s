@@ -271,7 +271,7 @@ TEXT streamedBlocks<>(SB), NOSPLIT, $0
 	RET
 
 TEXT ·widenSIMD(SB), NOSPLIT, $0-76
-	IF_AVX512(·widenAVX512)
+	IF_HAS(ISA_AVX512|ISA_VBMI, ·widenAVX512)
 	JMP widenAVX2<>(SB)
 
 BODY(widenAVX2<>, 32)

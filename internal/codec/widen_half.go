@@ -6,23 +6,25 @@ import (
 	"github.com/half/half/internal/softfloat"
 )
 
-// A halfPlan moves a code's fields to their places in a Half, which the CPU
+// A HalfPlan moves a code's fields to their places in a Half, which the CPU
 // widens, subnormals included. That leaves the value short by a power of two.
 // With F16C it takes two thirds of the instructions of a widenPlan, but it
 // knows no Inf or NaN, so a widenPlan takes over at the first.
-type halfPlan struct {
-	unit      float32 // that power of two
-	spareBits uint32  // how many of Half's exponent bits the format lacks
-	lift      uint16  // the power of two that moves a code's mantissa into place
-	fields    uint16  // the bits of a Half that the code fills
-	headroom  uint8   // added to a magnitude that is not a finite Half, sets the top bit
+type HalfPlan struct {
+	Unit      float32 // that power of two
+	SpareBits uint32  // how many of Half's exponent bits the format lacks
+	Lift      uint16  // the power of two that moves a code's mantissa into place
+	Fields    uint16  // the bits of a Half that the code fills
+	Headroom  uint8   // added to a magnitude that is not a finite Half, sets the top bit
 }
 
 // newHalfPlan returns nil unless f is laid out as Half is, in 8 bits or in 6.
-func newHalfPlan(f *softfloat.Format) *halfPlan {
+func newHalfPlan(f *softfloat.Format) *HalfPlan {
 	h := softfloat.Half
+	hasBothZeros := !f.Unsigned && !f.NoZero && f.Specials != softfloat.NaNNegativeZero
 	// With a bias of at most Half's the unit is at least 1, so no scale underflows by it.
-	if f.Unsigned || f.NoZero || f.Specials == softfloat.NaNNegativeZero || f.ExponentBits > h.ExponentBits || f.Bias < 0 || f.Bias > h.Bias {
+	exponentFits := f.ExponentBits <= h.ExponentBits && f.Bias >= 0 && f.Bias <= h.Bias
+	if !hasBothZeros || !exponentFits {
 		return nil
 	}
 	shift := h.MantissaBits - f.MantissaBits
@@ -31,11 +33,11 @@ func newHalfPlan(f *softfloat.Format) *halfPlan {
 	if f.Width() != 8 && (f.Width() != 6 || last != f.Magnitude) {
 		return nil
 	}
-	return &halfPlan{
-		unit:      float32(math.Ldexp(1, h.Bias-f.Bias)),
-		spareBits: uint32(h.ExponentBits - f.ExponentBits),
-		lift:      1 << shift,
-		fields:    uint16(h.SignBit | f.Magnitude<<shift),
-		headroom:  uint8(math.MaxInt8 - last),
+	return &HalfPlan{
+		Unit:      float32(math.Ldexp(1, h.Bias-f.Bias)),
+		SpareBits: uint32(h.ExponentBits - f.ExponentBits),
+		Lift:      1 << shift,
+		Fields:    uint16(h.SignBit | f.Magnitude<<shift),
+		Headroom:  uint8(math.MaxInt8 - last),
 	}
 }

@@ -3,7 +3,7 @@
 #include "go_asm.h"
 #include "textflag.h"
 #include "../isa/avx2.h"
-#include "sixes_amd64.h"
+#include "../isa/sixes.h"
 
 // widen_half.go has the idea, and kernels_amd64.go the contract.
 
@@ -102,11 +102,11 @@ TEXT ·widenByHalfAVX2(SB), NOSPLIT, $0-80
 	VBROADCASTSS tensor+64(FP), tensorScale
 	MOVL         largest+68(FP), largestRank
 	RANK(largestRank)
-	VBROADCASTSS halfPlan_unit(p), unit
-	VPBROADCASTW halfPlan_fields(p), fields
+	VBROADCASTSS HalfPlan_Unit(p), unit
+	VPBROADCASTW HalfPlan_Fields(p), fields
 	ON(const_optionSixes, setUpSixes)
-	VPBROADCASTW halfPlan_lift(p), lift
-	VPBROADCASTB halfPlan_headroom(p), headroom
+	VPBROADCASTW HalfPlan_Lift(p), lift
+	VPBROADCASTB HalfPlan_Headroom(p), headroom
 	SPLAT(0x7f7f7f7f, X8, magnitude)
 	ON(const_optionStream, streamBytes)
 	LOOP(bytes, READ_BYTES, VMOVDQU, stop)
@@ -115,7 +115,7 @@ TEXT ·widenByHalfAVX2(SB), NOSPLIT, $0-80
 setUpSixes:
 	VMOVDQU firstSixes<>(SB), firstOrder
 	VMOVDQU secondSixes<>(SB), secondOrder
-	VMOVD   halfPlan_spareBits(p), shift
+	VMOVD   HalfPlan_SpareBits(p), shift
 	SPLAT64(TO_BIT_TEN, X12, toTop)
 	ON(const_optionStream, streamSixes)
 	LOOP(sixes, READ_SIXES, VMOVDQU, stop)

@@ -13,9 +13,9 @@ type decoder struct {
 	max       float32
 	plan      *widenPlan
 	registers *widenRegisters // of plan
-	viaHalf   *halfPlan       // nil if the format does not suit
+	viaHalf   *HalfPlan       // nil if the format does not suit
 
-	// For WidenTimes. safeScale is 0 unless every level's kernel reads the packed codes.
+	// For WidenTimes. safeScale is 0 unless every kernel reads the packed codes.
 	safeScale    float32
 	shortOptions option
 }

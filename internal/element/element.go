@@ -52,6 +52,9 @@ func SpanOf[B, T comparable](s []T) Span {
 	return Span{KindOf[B, T](), unsafe.Pointer(unsafe.SliceData(s))}
 }
 
+// Float32Span is SpanOf for float32s.
+func Float32Span(s []float32) Span { return Span{Float32, unsafe.Pointer(unsafe.SliceData(s))} }
+
 // From returns the Span that starts at element i, which must exist.
 func (s Span) From(i int) Span { return Span{s.Kind, unsafe.Add(s.Start, i*s.Kind.Size())} }
 

@@ -74,20 +74,33 @@ VECTOR(spreadBF16, 0x0302808001008080, 0x0706808005048080, 0x0b0a808009088080, 0
 	VUNPCKLPD Y11, Y9, c \
 	VUNPCKHPD Y11, Y9, d
 
-// IF_AVX512 jumps to a body if that level is in use. It uses AX. Assembly cannot
-// name another package's variable when the module's path has a hyphen, so each
-// package declares level = &isa.Current.
-#define IF_AVX512(body) \
-	MOVQ ·level(SB), AX \
-	CMPB (AX), $3       \
-	JNE  2(PC)          \
-	JMP  body(SB)
+// The bits of isa.Features. A test holds each kernel's instructions to the ones that it names.
+#define ISA_AVX512 2
+#define ISA_VBMI 4
+#define ISA_BF16 8
 
-// IF_AVX512_FROM is for a body that needs a count of at least so many.
-#define IF_AVX512_FROM(least, count, body) \
+// IF_HAS jumps to a body if all the features that it needs are in use. It uses AX.
+// Assembly cannot name another package's variable when the module's path has a
+// hyphen, so each package declares missingFeatures = &isa.Missing.
+#define IF_HAS(needs, body) \
+	MOVQ  ·missingFeatures(SB), AX \
+	TESTB $(needs), (AX)           \
+	JNE   2(PC)                    \
+	JMP   body(SB)
+
+// IF_HAS_FROM is for a body that also needs a count of at least so many.
+#define IF_HAS_FROM(needs, least, count, body) \
 	CMPQ count, $(least) \
 	JLT  5(PC)           \
-	IF_AVX512(body)
+	IF_HAS(needs, body)
+
+// NEEDS opens a kernel that Go picks from a table. It traps if the table is wrong,
+// even on a CPU that could run the kernel. It uses AX.
+#define NEEDS(needs) \
+	MOVQ  ·missingFeatures(SB), AX \
+	TESTB $(needs), (AX)           \
+	JEQ   2(PC)                    \
+	UD2
 
 // BODY starts a function that an entry jumps to, in any file of its package. It
 // has the entry's arguments, and no Go declaration of its own.

@@ -4,14 +4,26 @@ package isa
 
 import "golang.org/x/sys/cpu"
 
-// Available returns the levels that this build and CPU have, best first.
-func Available() []Level {
-	switch x := &cpu.X86; {
-	case !x.HasAVX2 || !x.HasF16C || !x.HasFMA:
-		return []Level{Generic}
-	case x.HasAVX512F && x.HasAVX512BW && x.HasAVX512DQ && x.HasAVX512VL && x.HasAVX512VBMI && x.HasAVX512VNNI && x.HasAVX512BF16 &&
-		x.HasAVX512VBMI2 && x.HasBMI2:
-		return []Level{AVX512, AVX2, Generic}
+// detect asks x/sys/cpu for every flag, so that GODEBUG can turn any of them off.
+func detect() Features {
+	x := &cpu.X86
+	if !x.HasAVX2 || !x.HasF16C || !x.HasFMA {
+		return None
 	}
-	return []Level{AVX2, Generic}
+	if !hasBaseAVX512() {
+		return AVX2
+	}
+	found := AVX2 | AVX512
+	if x.HasAVX512VBMI && x.HasAVX512VBMI2 {
+		found |= VBMI
+	}
+	if x.HasAVX512BF16 {
+		found |= BF16
+	}
+	return found
+}
+
+func hasBaseAVX512() bool {
+	x := &cpu.X86
+	return x.HasAVX512F && x.HasAVX512BW && x.HasAVX512DQ && x.HasAVX512VL && x.HasBMI2
 }

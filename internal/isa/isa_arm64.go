@@ -4,10 +4,9 @@ package isa
 
 import "golang.org/x/sys/cpu"
 
-// Available returns the levels that this build and CPU have, best first.
-func Available() []Level {
+func detect() Features {
 	if cpu.ARM64.HasASIMD {
-		return []Level{NEON, Generic}
+		return NEON
 	}
-	return []Level{Generic}
+	return None
 }

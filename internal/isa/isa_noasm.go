@@ -2,5 +2,4 @@
 
 package isa
 
-// Available returns the levels that this build and CPU have, best first.
-func Available() []Level { return []Level{Generic} }
+func detect() Features { return None }

@@ -12,13 +12,14 @@ import (
 	"github.com/half/half/internal/isa"
 )
 
-// Paths switches to each level that the CPU has, best first, for one turn of a
-// loop. The choice is global, so no test may call t.Parallel.
-func Paths() iter.Seq[isa.Level] {
-	return func(yield func(isa.Level) bool) {
-		defer isa.Use(isa.Current)()
-		for _, level := range isa.Available() {
-			if isa.Use(level); !yield(level) {
+// Paths switches to each set of features that a real CPU has and this one can run,
+// widest first, for one turn of a loop. The choice is global, so no test may call t.Parallel.
+func Paths() iter.Seq[isa.Features] {
+	return func(yield func(isa.Features) bool) {
+		defer isa.Use(isa.Current())()
+		for _, set := range isa.Available() {
+			isa.Use(set)
+			if !yield(set) {
 				return
 			}
 		}
@@ -27,14 +28,14 @@ func Paths() iter.Seq[isa.Level] {
 
 // EachPath runs a test or a benchmark on each of the Paths.
 func EachPath[T interface{ Run(string, func(T)) bool }](t T, test func(T)) {
-	for level := range Paths() {
-		t.Run(level.String(), test)
+	for set := range Paths() {
+		t.Run(set.String(), test)
 	}
 }
 
 // Portable runs f on the portable path.
 func Portable(f func()) {
-	defer isa.Use(isa.Generic)()
+	defer isa.Use(isa.None)()
 	f()
 }
 
@@ -47,16 +48,17 @@ func Thinning[N int | uint32](usual, short N) N {
 	return usual
 }
 
-// RequireReaches checks at each level that a kernel is the first to read call's n
-// elements. Its AVX-512 body has "AVX512" in place of any "SIMD" at the end.
-func RequireReaches[T comparable](t *testing.T, kernel string, n int, call func(src []T)) {
+// RequireReaches checks on each path that a kernel is the first to read call's n
+// elements. Its AVX-512 body must run exactly where the features in wideNeeds are
+// in use. That body's name has "AVX512" in place of any "SIMD" at the end.
+func RequireReaches[T comparable](t *testing.T, kernel string, wideNeeds isa.Features, n int, call func(src []T)) {
 	t.Helper()
-	for level := range Paths() {
-		switch level {
-		case isa.AVX512:
-			require.Equal(t, strings.TrimSuffix(kernel, "SIMD")+"AVX512", FirstReader(t, n, call))
-		case isa.AVX2, isa.NEON:
-			require.Equal(t, kernel, FirstReader(t, n, call))
+	for set := range Paths() {
+		switch {
+		case set.Has(wideNeeds):
+			require.Equal(t, strings.TrimSuffix(kernel, "SIMD")+"AVX512", FirstReader(t, n, call), set)
+		case set != isa.None:
+			require.Equal(t, kernel, FirstReader(t, n, call), set)
 		}
 	}
 }

@@ -34,7 +34,7 @@ loop:                                    \
 	MAX          X1, X0, X0
 
 TEXT ·maxLifted16SIMD(SB), NOSPLIT, $0-28
-	IF_AVX512(·maxLifted16AVX512)
+	IF_HAS(ISA_AVX512, ·maxLifted16AVX512)
 	SPLAT(0x7fff7fff, X15, magnitude)
 	MOVL         lift+16(FP), AX
 	VMOVD        AX, X0
@@ -48,7 +48,7 @@ TEXT ·maxLifted16SIMD(SB), NOSPLIT, $0-28
 	RET
 
 TEXT ·maxLifted32SIMD(SB), NOSPLIT, $0-28
-	IF_AVX512(·maxLifted32AVX512)
+	IF_HAS(ISA_AVX512, ·maxLifted32AVX512)
 	SPLAT(ABS32, X15, magnitude)
 	VBROADCASTSS lift+16(FP), liftBy
 	MAX_LIFTED(VPADDD, VPMAXSD)
@@ -87,7 +87,7 @@ VECTOR(zeros, 0, 0, 0, 0)
 // Counts are kept by subtracting masks, which are -1. A pair that is not both
 // finite is zeroed, so that it adds no error.
 TEXT ·tallySIMD(SB), NOSPLIT, $0-44
-	IF_AVX512(·tallyAVX512)
+	IF_HAS(ISA_AVX512, ·tallyAVX512)
 	MOVQ         t+0(FP), state
 	MOVQ         converted+16(FP), other
 	MOVQ         original+24(FP), from

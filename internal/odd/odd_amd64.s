@@ -26,7 +26,7 @@
 	VPERMQ    PACK_ORDER, a, a
 
 TEXT ·narrowSIMD(SB), NOSPLIT, $0-24
-	IF_AVX512(·narrowAVX512)
+	IF_HAS(ISA_AVX512, ·narrowAVX512)
 	MOVQ dst+0(FP), to
 	MOVQ src+8(FP), from
 	MOVQ n+16(FP), left

@@ -63,7 +63,7 @@ loop:                                                        \
 #define subnormalScale Y14
 
 TEXT ·roundHalfSIMD(SB), NOSPLIT, $0-36
-	IF_AVX512(·roundHalfAVX512)
+	IF_HAS(ISA_AVX512, ·roundHalfAVX512)
 	SPLAT(const_halfNormalBits32, X13, smallestNormal)
 	SPLAT((127+16+24)<<23, X14, subnormalScale)
 	BEGIN(const_halfMaxBits32)
@@ -87,7 +87,7 @@ TEXT ·roundHalfSIMD(SB), NOSPLIT, $0-36
 
 // Past Max a draw of one half rounds to nearest even, since Max is odd.
 TEXT ·roundBF16SIMD(SB), NOSPLIT, $0-36
-	IF_AVX512(·roundBF16AVX512)
+	IF_HAS(ISA_AVX512, ·roundBF16AVX512)
 	SPLAT(0x8000, X13, oneHalf)
 	SPLAT(const_quiet32, X14, quiet)
 	BEGIN(const_bf16MaxBits32)

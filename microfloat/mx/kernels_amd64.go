@@ -4,7 +4,7 @@ package mx
 
 import "github.com/half/half/internal/isa"
 
-var level = &isa.Current //nolint:unused // assembly reads it
+var missingFeatures = &isa.Missing //nolint:unused // assembly reads it
 
 // searchAVX2 is declared because its frame may grow the stack, for which the runtime must know its arguments.
 //

@@ -86,7 +86,7 @@ func checkDequantize[D half.Float](t *testing.T, b *mx.Blocks) {
 	t.Helper()
 	got := make([]D, b.Elements.Len)
 	mx.Dequantize(got, b)
-	kerneltest.RequireSame(t, fixture.As[D](unpacked(b).dequantize(b.Scheme, half.LimitsOf[D]().Max)), got, b.Scheme, isa.Current)
+	kerneltest.RequireSame(t, fixture.As[D](unpacked(b).dequantize(b.Scheme, half.LimitsOf[D]().Max)), got, b.Scheme, isa.Current())
 }
 
 func checkRoundTrip[T half.Float](t *testing.T, s mx.Scheme, src []T, rule mx.ScaleRule) {
@@ -95,7 +95,7 @@ func checkRoundTrip[T half.Float](t *testing.T, s mx.Scheme, src []T, rule mx.Sc
 	for range kerneltest.Paths() {
 		b := s.Make(len(src))
 		mx.Quantize(b, src, mx.Options{Rule: rule})
-		want.check(t, b, rule, isa.Current)
+		want.check(t, b, rule, isa.Current())
 		checkDequantize[T](t, b)
 	}
 }
@@ -286,5 +286,5 @@ func TestNVFP4TensorScaleHasAFloor(t *testing.T) {
 
 func TestKernelsAreReached(t *testing.T) {
 	b := mx.MXFP4.Make(512)
-	kerneltest.RequireReaches(t, "scalesSIMD", 512, func(src []float32) { mx.Quantize(b, src, mx.Options{}) })
+	kerneltest.RequireReaches(t, "scalesSIMD", isa.Skylake, 512, func(src []float32) { mx.Quantize(b, src, mx.Options{}) })
 }

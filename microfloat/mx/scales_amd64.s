@@ -95,7 +95,7 @@ SPLAT_VECTOR(rebias, const_rebias)
 #define reciprocal Y12
 
 TEXT ·scalesSIMD(SB), NOSPLIT, $0-41
-	IF_AVX512_FROM(16, blocks+24(FP), ·scalesAVX512)
+	IF_HAS_FROM(ISA_AVX512, 16, blocks+24(FP), ·scalesAVX512)
 	MOVQ         codes+0(FP), to
 	MOVQ         factors+8(FP), factorsTo
 	MOVQ         src+16(FP), from

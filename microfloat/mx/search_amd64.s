@@ -64,7 +64,7 @@ TEXT ·searchSIMD(SB), NOSPLIT, $0-40
 	JNE   narrow
 	TESTQ $8, blocks+24(FP)
 	JNE   narrow
-	IF_AVX512(·searchAVX512)
+	IF_HAS(ISA_AVX512, ·searchAVX512)
 
 narrow:
 	JMP ·searchAVX2(SB)

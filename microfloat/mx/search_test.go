@@ -42,7 +42,7 @@ func TestLeastErrorPicksTheBestCandidate(t *testing.T) {
 			src = kerneltest.Place(arena, -1, src)
 			usual, got := quantize(s, src, mx.Floor), unpacked(searched(s, src))
 			for range kerneltest.Paths() {
-				got.check(t, searched(s, src), isa.Current)
+				got.check(t, searched(s, src), isa.Current())
 			}
 			for at, size := range isa.Pieces(len(src), s.BlockLen()) {
 				block, i := src[at:at+size], at/s.BlockLen()

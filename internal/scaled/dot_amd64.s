@@ -1,7 +1,7 @@
 //go:build !purego
 
 #include "dot_amd64.h"
-#include "sixes_amd64.h"
+#include "../isa/sixes.h"
 
 // Row k of a tile is summed in Yk and Y(k+4), and its whole tiles in the frame.
 #define total(k) (16+32*k)(SP)
@@ -58,16 +58,7 @@
 	ADD(w0, w1, (offset)(x), (offset+32)(x), (second+offset)(x), (second+offset+32)(x), a, b)
 
 TEXT ·dotsSIMD(SB), NOSPLIT, $0-24
-	MOVQ    job+16(FP), task
-	MOVQ    dotJob_codes(task), codes
-	MOVQ    dotJob_codesApart(task), apart
-	LEAQ    (apart)(apart*2), apart3
-	MOVQ    dotJob_blockCodes(task), blocks
-	MOVQ    dotJob_blocksApart(task), blockApart
-	LEAQ    (blockApart)(blockApart*2), blockApart3
-	MOVQ    dotJob_plan(task), table
-	MOVBLZX dotJob_body(task), BX
-	IF_AVX512(·dotsAVX512)
+	READ_JOB
 	CMPL    BX, $const_bodyNibbles
 	JLT     bytes
 	JGT     2(PC)
@@ -79,7 +70,7 @@ bytes:
 	JNE  2(PC)
 	JMP  dotSixBlocks<>(SB)
 	MOVQ dotJob_half(task), AX
-	CMPL halfPlan_spareBits(AX), $0
+	CMPL halfPlan_SpareBits(AX), $0
 	JEQ  topBytes
 	CMPL BX, $const_bodyBytes
 	JNE  2(PC)
@@ -106,14 +97,14 @@ topBytes:
 
 #define SET_UP_BYTES \
 	MOVQ         dotJob_half(task), AX    \
-	VPBROADCASTW halfPlan_lift(AX), evens \
+	VPBROADCASTW halfPlan_Lift(AX), evens \
 	VPSLLW       $8, evens, odds          \
-	VPBROADCASTW halfPlan_fields(AX), fields
+	VPBROADCASTW halfPlan_Fields(AX), fields
 
 // A code that Half reads differently carries, when twice the headroom is added.
 #define CHECK_BYTES \
 	MOVQ         dotJob_half(task), AX    \
-	VPBROADCASTB halfPlan_headroom(AX), t \
+	VPBROADCASTB halfPlan_Headroom(AX), t \
 	VPADDUSB     t, seen, seen            \
 	VPADDUSB     t, seen, seen            \
 	VPCMPEQB     t, t, t                  \
@@ -169,7 +160,7 @@ topBytes:
 	ADD_SIXTEEN(VFMADD231PS, u, v, 128*at+64, part)           \
 	ALSO(ADD_SIXTEEN(VFMADD231PS, u, v, second+128*at+64, t)) \
 	MOVBLZX      (at)scales, AX                               \
-	VBROADCASTSS dotPlan_scales(table)(AX*4), u               \
+	VBROADCASTSS weightTables_Scales(table)(AX*4), u               \
 	ADD_SCALED(u, part, a)                                    \
 	ALSO(ADD_SCALED(u, t, b))
 
@@ -191,12 +182,16 @@ BODY(dotTopByteBlocks<>, 272)
 
 BODY(dotSixBlocks<>, 272)
 	SET_UP_BYTES
-	VMOVD halfPlan_spareBits(AX), spareBits
+	VMOVD halfPlan_SpareBits(AX), spareBits
 	SPLAT64(TO_BIT_TEN, X13, toTop)
 	ROUNDS(BYTE_BLOCK, READ_SIXES, 48, NEXT_BLOCKS, NO_CHECK)
 
 // Readers of 32 nibbles leave each byte twice in t, and the tables of the
 // weights' low and high bytes in u and v.
+
+// Offsets in an entry of NibbleBytes.
+#define lowBytes 0
+#define highBytes 16
 
 #define TABLE_OFFSET(address, r) \
 	MOVBLZX address, r \
@@ -205,18 +200,18 @@ BODY(dotSixBlocks<>, 272)
 #define READ_BLOCK(at, row, scales) \
 	TABLE_OFFSET((at)scales, AX)                      \
 	VBROADCASTI128 (16*at)row, t                      \
-	VBROADCASTI128 wordTable_lowBytes(table)(AX*1), u \
-	VBROADCASTI128 wordTable_highBytes(table)(AX*1), v
+	VBROADCASTI128 lowBytes(table)(AX*1), u \
+	VBROADCASTI128 highBytes(table)(AX*1), v
 
 // Of four blocks, each half of a register takes its first, and later its second.
 #define READ_TWO_BLOCKS(at, row, scales) \
 	TABLE_OFFSET((at)scales, AX)                          \
 	TABLE_OFFSET((at+2)scales, BX)                        \
 	VPERMILPD   $(15*at), row, t                          \
-	VMOVDQU     wordTable_lowBytes(table)(AX*1), X9       \
-	VMOVDQU     wordTable_highBytes(table)(AX*1), X10     \
-	VINSERTI128 $1, wordTable_lowBytes(table)(BX*1), u, u \
-	VINSERTI128 $1, wordTable_highBytes(table)(BX*1), v, v
+	VMOVDQU     lowBytes(table)(AX*1), X9       \
+	VMOVDQU     highBytes(table)(AX*1), X10     \
+	VINSERTI128 $1, lowBytes(table)(BX*1), u, u \
+	VINSERTI128 $1, highBytes(table)(BX*1), v, v
 
 #define ADD_PAIRS(ADD, y, offset, a, b) \
 	VPSLLD $16, y, v      \

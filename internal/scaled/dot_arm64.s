@@ -4,7 +4,7 @@
 #include "textflag.h"
 #include "../isa/neon.h"
 
-// dot_plan.go has the idea, and dot.go the contract. Inputs are in their own order.
+// dot_kernels.go has the idea, and dot_simd.go the contract. Inputs are in their own order.
 
 #define nextSums 0
 #define x 1
@@ -133,7 +133,7 @@ TEXT ·dotsSIMD(SB), NOSPLIT, $0-24
 	POINT_AT_STREAMS(dotJob_codes, dotJob_codesApart, codes, codes1, codes2, codes3)
 	POINT_AT_STREAMS(dotJob_blockCodes, dotJob_blocksApart, blocks, blocks1, blocks2, blocks3)
 	MOVD  dotJob_tileScales(R(task)), R(tileScale)
-	MOVD  dotJob_plan(R(task)), R(table)
+	MOVD  dotJob_tables(R(task)), R(table)
 	MOVD  dotJob_rounds(R(task)), R(roundsLeft)
 	MOVD  dotJob_blocksPerStep(R(task)), R(blocksPerStep)
 	MOVBU dotJob_body(R(task)), R(distance)
@@ -147,9 +147,9 @@ TEXT ·dotsSIMD(SB), NOSPLIT, $0-24
 
 bytes:
 	MOVD  dotJob_half(R(task)), R(x)
-	MOVBU (halfPlan_fields+1)(R(x)), R(scratch)
+	MOVBU (halfPlan_Fields+1)(R(x)), R(scratch)
 	DUP_16B(fields, scratch)
-	MOVWU halfPlan_spareBits(R(x)), R(scratch)
+	MOVWU halfPlan_SpareBits(R(x)), R(scratch)
 	NEG   R(scratch), R(scratch)
 	DUP_16B(down, scratch)
 	ADD   $8, R(scratch)
@@ -187,7 +187,7 @@ bytes:
 	SIXTEEN_BYTES(FMLA_4S, row, inputs+4, part, part) \
 	MOVBU at(R(scales)), R(scratch)                   \
 	ADD   R(scratch)<<2, R(table), R(scratch)         \
-	FMOVS dotPlan_scales(R(scratch)), F(y)            \
+	FMOVS weightTables_Scales(R(scratch)), F(y)            \
 	FMLA_4S_LANE(a, part, y, 0)
 
 // A code that Half reads differently carries, when twice the headroom is added.
@@ -195,7 +195,7 @@ bytes:
 	UMAXV_16B(t, seen)                                \
 	FMOVS F(t), R(scratch)                            \
 	MOVD  dotJob_half(R(task)), R(distance)           \
-	MOVBU halfPlan_headroom(R(distance)), R(distance) \
+	MOVBU halfPlan_Headroom(R(distance)), R(distance) \
 	ADD   R(distance)<<1, R(scratch)                  \
 	TBZ   $8, R(scratch), 2(PC)                       \
 	CMEQ_16B(0, t, t)

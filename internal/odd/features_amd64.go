@@ -4,4 +4,4 @@ package odd
 
 import "github.com/half/half/internal/isa"
 
-var level = &isa.Current //nolint:unused // assembly reads it
+var missingFeatures = &isa.Missing //nolint:unused // assembly reads it

@@ -3,7 +3,7 @@
 #include "dot_amd64.h"
 #include "../isa/avx512.h"
 
-// The AVX-512 bodies of dot_amd64.s. They take inputs as they are.
+// The fused kernel in AVX-512. It takes inputs in their own order.
 
 // Row k of a tile is summed in Zk and Z(k+4), and its whole tiles in Z(k+8) and Z(k+12).
 // A step has one input in Z16-Z19, and the other in Z20-Z23.
@@ -60,7 +60,9 @@
 	FOLD(Z14, Y14, Y6) \
 	FOLD(Z15, Y15, Y7)
 
-BODY(·dotsAVX512, 0)
+TEXT ·dotsAVX512(SB), NOSPLIT, $0-24
+	NEEDS(ISA_AVX512|ISA_VBMI)
+	READ_JOB
 	CMPL      BX, $const_bodyNibbles
 	JLT       bytes
 	VMOVDQU64 nibbleStarts<>(SB), order
@@ -83,9 +85,9 @@ DATA signs<>+0(SB)/4, $0x80808080
 GLOBL signs<>(SB), RODATA|NOPTR, $4
 
 #define SET_UP_BYTES \
-	VMOVDQU64 ·permuting+permutations_forUnpacking(SB), order     \
-	VMOVDQU64 (dotPlan_words+widenTables_lowBytes)(table), lows   \
-	VMOVDQU64 (dotPlan_words+widenTables_highBytes)(table), highs \
+	VMOVDQU64 ·byteOrder(SB), order     \
+	VMOVDQU64 (weightTables_LowBytes)(table), lows   \
+	VMOVDQU64 (weightTables_HighBytes)(table), highs \
 	SPLAT_D(0xffff0000, highWord)
 
 // READ_BYTES leaves the words of the first 32 weights in t, and of the rest in u.
@@ -93,8 +95,8 @@ GLOBL signs<>(SB), RODATA|NOPTR, $4
 	VPERMB          row, order, t                                             \
 	VMOVDQA64       t, u                                                      \
 	VMOVDQA64       t, v                                                      \
-	VPERMI2B        (dotPlan_words+widenTables_lowBytes+64)(table), lows, u   \
-	VPERMI2B        (dotPlan_words+widenTables_highBytes+64)(table), highs, v \
+	VPERMI2B        (weightTables_LowBytes+64)(table), lows, u   \
+	VPERMI2B        (weightTables_HighBytes+64)(table), highs, v \
 	VPTERNLOGD.BCST A_OR_B_AND_C, signs<>(SB), t, v                           \
 	VPUNPCKLBW      v, u, t                                                   \
 	VPUNPCKHBW      v, u, u
@@ -128,7 +130,7 @@ GLOBL sixStarts<>(SB), RODATA|NOPTR, $8
 #define ADD_PART(x0, x1, part, sum) \
 	VMULPS           x0, v, part \
 	VFMADD231PS      x1, w, part \
-	VFMADD231PS.BCST dotPlan_scales(table)(AX*4), part, sum
+	VFMADD231PS.BCST weightTables_Scales(table)(AX*4), part, sum
 
 #define ADD_BLOCK(ALSO, words, scale, x0, x1, y0, y1, a, b) \
 	SPLIT(words)               \
@@ -151,7 +153,7 @@ BODY(dotByteBlocksAVX512<>, 16)
 
 BODY(dotSixBlocksAVX512<>, 16)
 	SET_UP_BYTES
-	VMOVDQU64 ·permuting+permutations_unpackingSpread(SB), order
+	VMOVDQU64 ·sixesOrder(SB), order
 	MOVQ      $(1<<48-1), AX
 	KMOVQ     AX, K1
 	ROUNDS(BYTE_BLOCKS, READ_SIXES, 48, NEXT_BLOCKS, NO_CHECK)
@@ -167,7 +169,7 @@ RAMP(nibbleStarts, 0x0000000400000000, 0x0000000800000008)
 // Readers of 32 nibbles leave their weights in t and u.
 #define READ_BLOCK(at, row, scales) \
 	TABLE_OFFSET((at)scales)                           \
-	VMOVUPS             dotPlan_floats(table)(AX*1), v \
+	VMOVUPS             weightTables_NibbleFloats(table)(AX*1), v \
 	VPMULTISHIFTQB.BCST (16*at)row, order, t           \
 	VPMULTISHIFTQB.BCST (16*at+8)row, order, u         \
 	VPERMPS             v, t, t                        \
@@ -176,10 +178,10 @@ RAMP(nibbleStarts, 0x0000000400000000, 0x0000000800000008)
 #define READ_TWO_BLOCKS(at, row, scales) \
 	TABLE_OFFSET((2*at)scales)                            \
 	VPMULTISHIFTQB.BCST (16*at)row, order, t              \
-	VPERMPS             dotPlan_floats(table)(AX*1), t, t \
+	VPERMPS             weightTables_NibbleFloats(table)(AX*1), t, t \
 	TABLE_OFFSET((2*at+1)scales)                          \
 	VPMULTISHIFTQB.BCST (16*at+8)row, order, u            \
-	VPERMPS             dotPlan_floats(table)(AX*1), u, u
+	VPERMPS             weightTables_NibbleFloats(table)(AX*1), u, u
 
 #define NIBBLES(READ, ADD, ALSO, row, scales, a, b) \
 	READ(0, row, scales)                \

@@ -1,5 +1,5 @@
-// What the fused kernels of both levels share. dot_plan.go has the idea and the
-// order of the inputs, and dot.go the contract.
+// What the fused kernels of AVX2 and AVX-512 share. dot_kernels.go has the idea and the
+// order of the inputs, and dot_simd.go the contract.
 
 #include "go_asm.h"
 #include "textflag.h"
@@ -23,6 +23,18 @@
 
 // How many bytes after the first input the second lies.
 #define second (4*const_DotPitch)
+
+// READ_JOB leaves the body in BX.
+#define READ_JOB \
+	MOVQ    job+16(FP), task                        \
+	MOVQ    dotJob_codes(task), codes               \
+	MOVQ    dotJob_codesApart(task), apart          \
+	LEAQ    (apart)(apart*2), apart3                \
+	MOVQ    dotJob_blockCodes(task), blocks         \
+	MOVQ    dotJob_blocksApart(task), blockApart    \
+	LEAQ    (blockApart)(blockApart*2), blockApart3 \
+	MOVQ    dotJob_tables(task), table              \
+	MOVBLZX dotJob_body(task), BX
 
 // A row has two sums, a and b: one for each input, or both for the only one.
 // These add two registers of weights, times those of inputs x and y.
@@ -83,7 +95,7 @@
 #define spoiler X12
 #define NO_CHECK VPXOR spoiler, spoiler, spoiler
 
-// ROUNDS is a kernel whose step takes size bytes of each row. A level defines STEP,
+// ROUNDS is a kernel whose step takes size bytes of each row. Each file defines STEP,
 // and START_ROUND, END_TILE and END_ROUND, which leaves the rows' a in Y0-Y3, and b in Y4-Y7.
 #define ROUNDS(ROW, READ, size, BLOCKS, CHECK) \
 	MOVQ    dotJob_tileScales(task), tileScale \

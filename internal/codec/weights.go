@@ -1,0 +1,100 @@
+package codec
+
+import (
+	"math"
+
+	"github.com/half/half/internal/element"
+	"github.com/half/half/internal/softfloat"
+)
+
+// This file has what a matrix of codes needs of its format.
+
+// A Widener widens many runs of codes into float32s, and chooses its route once.
+type Widener struct{ widening }
+
+// NewWidener ignores the codes of s.
+func NewWidener(f *Format, s Scales) Widener {
+	j := widening{format: f, decoder: f.decoder(true), scales: s, isScaled: true, limit: math.MaxFloat32}
+	j.chooseRoute()
+	return Widener{j}
+}
+
+// Run is WidenScaled with these scale codes.
+func (w *Widener) Run(dst []float32, src, scaleCodes []byte) {
+	j := w.widening // Storing the codes in w would move them to the heap.
+	j.scales.codes = scaleCodes
+	j.run(element.Float32Span(dst), src, 0, len(dst))
+}
+
+// TakesInTable reports whether TableScales may hold these scales. Zeros and
+// infinities can make a NaN that varies by CPU, and a plan's unit could underflow any.
+func (f *Format) TakesInTable(scales []float32) bool {
+	for _, scale := range scales {
+		if !isRegular(scale) {
+			return false
+		}
+	}
+	return f.decoder(true).plan.unit == 1
+}
+
+// Product is one value times its scale, as WidenScaled gives it in float32.
+func Product(x, scale float32) float32 { return product(x, scale, math.MaxFloat32) }
+
+// SafeScales returns the range in which a scale takes no value to a subnormal
+// or past the largest float32. It is a binade short at each end, for rounding.
+func (f *Format) SafeScales() (least, most float64) {
+	smallestExp := f.MinExp - f.MantissaBits
+	least = math.Ldexp(1, softfloat.Float32.MinExp+1-smallestExp)
+	most = math.MaxFloat32 / 2 / f.Value(f.MaxCode)
+	return least, most
+}
+
+// HalfPlan returns nil if the format's codes cannot be read as Halfs.
+func (f *Format) HalfPlan() *HalfPlan { return f.decoder(true).viaHalf }
+
+// WeightTables let a kernel look up a format's values, with or without scales.
+// An entry that cannot be exact is a NaN.
+type WeightTables struct {
+	// By scale code: each 4-bit code times that scale, as the low bytes of sixteen
+	// BF16s and then the high bytes. The assembly wants this first.
+	NibbleBytes [256][2][16]byte
+	// The same as float32s.
+	NibbleFloats [256][16]float32
+	// By scale code: the scale.
+	Scales [256]float32
+	// By code: the two bytes of its value as a BF16.
+	LowBytes, HighBytes [256]byte
+}
+
+// WeightTables takes the format of the scale codes and the length of a block, or nil and 0.
+func (f *Format) WeightTables(scaleFormat *Format, blockLen int) *WeightTables {
+	// Each length of block has one format of scales, so the length can name the slot.
+	return cached(&f.weightTables[blockLen/16], func() *WeightTables {
+		if scaleFormat == nil {
+			return f.newWeightTables(&oneValue)
+		}
+		return f.newWeightTables(scaleFormat.Values())
+	})
+}
+
+func (f *Format) newWeightTables(scales *[256]float32) *WeightTables {
+	words := (&widenPlan{unit: 1}).tables(f.Values())
+	t := &WeightTables{Scales: *scales, LowBytes: words.lowBytes, HighBytes: words.highBytes}
+	for i, scale := range scales {
+		for code, x := range f.Values()[:1<<f.width] {
+			weight := x * scale
+			isExact := !isFinite(x) || float64(weight) == float64(x)*float64(scale)
+			if !isExact {
+				t.Scales[i] = quietNaN
+			}
+			isBF16 := math.Float32bits(weight)&0xffff == 0
+			if !isExact || !isBF16 {
+				weight = quietNaN
+			}
+			t.NibbleFloats[i][code%16] = weight
+			t.NibbleBytes[i][0][code%16] = byte(math.Float32bits(weight) >> 16)
+			t.NibbleBytes[i][1][code%16] = byte(math.Float32bits(weight) >> 24)
+		}
+	}
+	return t
+}

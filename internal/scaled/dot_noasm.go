@@ -1,0 +1,5 @@
+//go:build purego || !(amd64 || arm64)
+
+package scaled
+
+func dotsSIMD(_, _ *float32, _ *dotJob) { panic(noKernel) }
