@@ -104,9 +104,9 @@ func TestAFolderStaysAModel(t *testing.T) {
 	assert.Equal(t, "blobs/0", read(out+"/LICENSE"))
 	assert.Equal(t, `{"dtype" : "float16", "x": 1.0, "text_config": {"torch_dtype": "float16"}}`, read(out+"/config.json"))
 
-	write(t, out+"/tokenizer.json", "mine")
-	assert.Regexp(t, "(?s)config.json is left alone.*kept what.*tokenizer.json", convert(t, dir, out, st.F8E5M2, force))
-	assert.Equal(t, []string{"mine", read(dir + "/config.json")}, []string{read(out + "/tokenizer.json"), read(out + "/config.json")})
+	write(t, out+"/notes.txt", "mine")
+	assert.Regexp(t, "(?s)config.json is left alone.*kept what.*notes.txt", convert(t, dir, out, st.F8E5M2, force))
+	assert.Equal(t, []string{"mine", read(dir + "/config.json")}, []string{read(out + "/notes.txt"), read(out + "/config.json")})
 }
 
 func TestTheOldModelGoesWhole(t *testing.T) {
@@ -115,7 +115,7 @@ func TestTheOldModelGoesWhole(t *testing.T) {
 	for _, in := range []string{sharded(t, number("a"), number("b")), sharded(t, number("c")), model(t, "", number("d"))} {
 		write(t, in+"/config.json", "{}")
 		require.ErrorIs(t, failedConvert(t.Context(), in, out, checkpoint.Options{}), fs.ErrExist)
-		assert.Empty(t, convert(t, in, out, st.F16, force))
+		assert.Regexp(t, "^removed the rest of the old model[^\n]*safetensors[^\n]*$", convert(t, in, out, st.F16, force))
 		assert.Equal(t, filesIn(in), filesIn(out))
 	}
 }

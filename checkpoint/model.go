@@ -3,12 +3,15 @@ package checkpoint
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"slices"
-	"strings"
 	"sync"
 
-	"github.com/half/half/internal/mmap"
+	"github.com/half/half/checkpoint/internal/convention"
+	"github.com/half/half/checkpoint/internal/fault"
+	"github.com/half/half/checkpoint/internal/source"
+	"github.com/half/half/checkpoint/internal/values"
 	"github.com/half/half/internal/pieces"
 	"github.com/half/half/safetensors"
 )
@@ -24,15 +27,12 @@ type Weight struct {
 // Model is an open checkpoint whose weights are paired with their scales. It is
 // safe for concurrent use.
 type Model struct {
-	*source
-	options     safetensors.Options
-	config      *config
-	weights     []*weight // sorted by name
-	unapplied   []string
-	attachments *attachments
+	paired   *convention.Model
+	options  safetensors.Options
+	mappings source.Mappings
 
-	mutex    sync.Mutex
-	mappings map[*shard][]byte // nil after Close
+	inUse    sync.RWMutex // Close waits for the calls that are under way.
+	isClosed bool
 }
 
 // Open reads the headers of what [safetensors.Open] takes, and any config.json
@@ -44,59 +44,47 @@ func Open(path string, o safetensors.Options) (*Model, error) {
 	if o.Policy > safetensors.KeepNative {
 		panic(fmt.Sprint("checkpoint: invalid Policy ", o.Policy))
 	}
-	m, err := openUnpaired(path)
-	if err == nil {
-		m.options = o
-		m.pair()
-	}
-	return m, err
-}
-
-func openUnpaired(path string) (*Model, error) {
-	src, err := openSource(path)
+	paired, err := convention.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	return &Model{source: src, config: readConfig(src), attachments: findAttachments(src.tensors), mappings: map[*shard][]byte{}}, nil
-}
-
-func (m *Model) pair() {
-	m.weights, m.unapplied = pairWeights(m.attachments, m.config)
+	return &Model{paired: paired, options: o}, nil
 }
 
 // Weights lists the weights by name, without scales and markers. A plain tensor is one too.
 func (m *Model) Weights() []Weight {
-	all := make([]Weight, len(m.weights))
-	for i, w := range m.weights {
-		all[i] = w.Weight
-		all[i].Shape = slices.Clone(w.Shape)
+	all := make([]Weight, len(m.paired.Weights))
+	for i, w := range m.paired.Weights {
+		all[i] = Weight{Name: w.Name, Shape: slices.Clone(w.Shape), DType: w.DType, Scaling: w.Scaling()}
 	}
 	return all
 }
 
 // Float32s returns a floating weight's values in new memory, with its scales
-// applied in float32. FP8 without a scale has the scale 1.
+// applied in float32. FP8 without a scale has the scale 1, unless the config or the
+// file's name shows that it should have one.
 //
 // The error wraps [safetensors.ErrNotFound] for an unknown name, and
 // [errors.ErrUnsupported] for a way of quantising that this package does not read.
 func (m *Model) Float32s(name string) ([]float32, error) {
+	m.inUse.RLock()
+	defer m.inUse.RUnlock()
 	w, err := m.floating(name)
 	if err != nil {
-		return nil, err
+		return nil, fault.InTensor(name, err)
 	}
-	if w.len() > math.MaxInt/4 {
-		return nil, inTensor(name, errTooLarge)
+	t := values.Of(w)
+	if t.Len() > math.MaxInt/4 {
+		return nil, fault.InTensor(name, errTooLarge)
 	}
-	var r reader
-	values := make([]float32, w.len())
-	for at, n := range pieces.Of(0, w.len()) {
-		piece, err := r.stored(w, at, n)
-		if err != nil {
-			return nil, inTensor(name, err)
+	var r values.Reader
+	all := make([]float32, t.Len())
+	for at, n := range pieces.OfLen(0, t.Len(), t.PieceLen()) {
+		if err := r.Fill(all[at:][:n], t, at); err != nil {
+			return nil, fault.InTensor(name, err)
 		}
-		copy(values[at:], piece)
 	}
-	return values, nil
+	return all, nil
 }
 
 var errTooLarge = errors.New("it is too large for this host's address space")
@@ -104,33 +92,26 @@ var errTooLarge = errors.New("it is too large for this host's address space")
 // Close releases the files. Under Mmap, Operators must not be used after it.
 // Closing again does nothing.
 func (m *Model) Close() error {
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	err := m.close()
-	for _, mapping := range m.mappings {
-		if mapping != nil {
-			err = errors.Join(err, mmap.Unmap(mapping))
-		}
-	}
-	m.mappings = nil
-	return err
+	m.inUse.Lock()
+	defer m.inUse.Unlock()
+	m.isClosed = true
+	return errors.Join(m.paired.Close(), m.mappings.Close())
 }
 
-func (m *Model) find(name string) *weight {
-	if i, found := slices.BinarySearchFunc(m.weights, name, func(w *weight, name string) int { return strings.Compare(w.Name, name) }); found {
-		return m.weights[i]
+// floating returns a weight whose values can be had. The caller holds inUse.
+func (m *Model) floating(name string) (*convention.Weight, error) {
+	w := m.paired.Find(name)
+	switch {
+	case w == nil:
+		return nil, safetensors.ErrNotFound
+	case m.isClosed:
+		return nil, fs.ErrClosed
 	}
-	return nil
-}
-
-func (m *Model) floating(name string) (*weight, error) {
-	w := m.find(name)
-	if w == nil {
-		return nil, inTensor(name, safetensors.ErrNotFound)
+	if err := values.Check(w); err != nil {
+		return nil, err
 	}
-	err := w.check()
-	if err == nil && !w.isFloat() {
-		err = unsupported(fmt.Sprintf("its dtype %.20q is not a real floating one", w.DType))
+	if !w.IsFloat() {
+		return nil, fault.Unsupported("its dtype %.20q is not a real floating one", w.DType)
 	}
-	return w, inTensor(name, err)
+	return w, nil
 }

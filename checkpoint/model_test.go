@@ -88,7 +88,7 @@ func TestConventions(t *testing.T) {
 		"flat rows":    {"", []st.Tensor{weight8, floats[float32]("l.weight_scale", dims(rows), numbers...), floats[float32]("l.input_scale", nil, 9)}, tiled(1, cols)},
 		"old ComfyUI":  {"", []st.Tensor{weight8, floats[float32]("l.scale_weight", nil, numbers...), raw("scaled_fp8", st.F8E4M3, dims(2), 0)}, tiled(rows, cols)},
 		"no scale":     {"", []st.Tensor{weight8}, fp8},
-		"never packed": {"", []st.Tensor{floats[float32]("l.weight", dims(rows, cols), each(n, fp8)...), floats[float32]("l.weight_scale", nil, 9)}, fp8},
+		"never packed": {quantization(""), []st.Tensor{floats[float32]("l.weight", dims(rows, cols), each(n, fp8)...), floats[float32]("l.weight_scale", nil, 9)}, fp8},
 		"groups": {
 			quantization(`"config_groups": {"a": {"targets": ["Linear"], "weights": {"block_structure": [128, 128]}}, "b": {"targets": ["re:l$"], "weights": {"block_structure": "120x150"}}}`),
 			[]st.Tensor{weight8, floats[float32]("l.weight_scale", dims(3, 2), numbers...), floats[float32]("l.k_scale", nil, 9)}, tiled(120, 150),

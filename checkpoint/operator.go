@@ -3,14 +3,15 @@ package checkpoint
 import (
 	"fmt"
 	"math"
-	"os"
-	"slices"
 
 	"github.com/half/half"
-	"github.com/half/half/internal/mmap"
-	"github.com/half/half/internal/tensorfile"
+	"github.com/half/half/checkpoint/internal/convention"
+	"github.com/half/half/checkpoint/internal/fault"
+	"github.com/half/half/checkpoint/internal/source"
+	"github.com/half/half/checkpoint/internal/values"
+	"github.com/half/half/internal/scaled"
 	"github.com/half/half/linalg"
-	"github.com/half/half/microfloat"
+	"github.com/half/half/microfloat/mx"
 	"github.com/half/half/safetensors"
 )
 
@@ -22,123 +23,101 @@ import (
 // from Float32s by two units in the last place. A plain F16 or BF16 weight
 // follows the Policy: ask for KeepNative to spare memory and time.
 func (m *Model) Operator(name string, index ...int) (linalg.Operator, error) {
+	m.inUse.RLock()
+	defer m.inUse.RUnlock()
 	w, err := m.floating(name)
 	if err != nil {
-		return nil, err
+		return nil, fault.InTensor(name, err)
 	}
-	op, err := m.operator(w, index)
-	return op, inTensor(name, err)
+	matrix, err := matrixAt(w.Shape, index)
+	if err != nil {
+		return nil, fault.InTensor(name, err)
+	}
+	op, err := m.storedMatrix(w, matrix)
+	if err == nil && w.IsStoredTurned {
+		op = op.T()
+	}
+	return op, fault.InTensor(name, err)
 }
 
-func (m *Model) operator(w *weight, index []int) (linalg.Operator, error) {
-	if len(w.Shape) != len(index)+2 {
-		return nil, fmt.Errorf("its shape is %v, so the index %v does not leave two dimensions", w.Shape, index)
+// matrixAt returns how many matrices of a stack come before the one at index.
+func matrixAt(shape, index []int) (matrix int64, err error) {
+	if len(shape) != len(index)+2 {
+		return 0, fmt.Errorf("its shape is %v, so the index %v does not leave two dimensions", shape, index)
 	}
-	var matrix int64
 	for i, at := range index {
-		if at < 0 || at >= w.Shape[i] {
-			return nil, fmt.Errorf("the index %v is outside its shape %v", index, w.Shape)
+		if at < 0 || at >= shape[i] {
+			return 0, fmt.Errorf("the index %v is outside its shape %v", index, shape)
 		}
-		matrix = matrix*int64(w.Shape[i]) + int64(at)
+		matrix = matrix*int64(shape[i]) + int64(at)
 	}
-	rows, cols := matrixOf(w.Shape)
-	info := safetensors.Info{Name: w.Name, DType: w.DType, Shape: []int{rows, cols}}
-	switch {
-	case info.Len() > math.MaxInt/8:
+	return matrix, nil
+}
+
+// storedMatrix returns a matrix as it lies in the file.
+func (m *Model) storedMatrix(w *convention.Weight, matrix int64) (linalg.Operator, error) {
+	shape := convention.MatrixOf(w.Shape)
+	if w.IsStoredTurned {
+		shape.Rows, shape.Cols = shape.Cols, shape.Rows
+	}
+	switch n := int64(shape.Rows) * int64(shape.Cols); {
+	case n > math.MaxInt/8:
 		return nil, errTooLarge
-	case info.Len() == 0:
-		return linalg.Matrix[float32]{Rows: rows, Cols: cols, Stride: cols}, nil
-	case cols%8*w.DType.Bits()%8 != 0:
-		return nil, unsupported(fmt.Sprintf("a row of %d codes in %s is not whole bytes", cols, w.DType))
+	case n == 0:
+		return linalg.Matrix[float32]{Rows: shape.Rows, Cols: shape.Cols, Stride: shape.Cols}, nil
+	case w.Layout == nil:
+		return m.plainMatrix(w.Stored, shape, matrix)
 	}
-	data, err := m.section(w.stored, matrix*info.Size(), int(info.Size()))
+	packed, err := values.Matrix(w, matrix, m.mapped)
 	if err != nil {
 		return nil, err
 	}
-	plain := safetensors.Tensor{Info: info, Data: data}
-	codes := microfloat.Vector{Format: tensorfile.FactsOf(w.DType).Format, Len: rows * cols, Data: data}
-	switch l := w.layout; {
-	case l != nil && l.scheme != 0:
-		return m.blockOperator(l, data, matrix)
-	case l != nil:
-		return tileOperator(l, codes, matrix)
-	case codes.Format != nil:
-		return linalg.NewScaled(rows, cols, codes, rows, cols, []float32{1}), nil
-	case m.options.Policy == safetensors.KeepNative && w.DType != safetensors.F64:
-		return plain.Operator()
-	}
-	values, err := plain.Float32s()
-	return linalg.NewMatrix(rows, cols, values), err
+	return operatorOn(packed), nil
 }
 
-func tileOperator(l *layout, codes microfloat.Vector, matrix int64) (linalg.Operator, error) {
-	if l.isShared {
-		matrix = 0
-	}
-	n := ceilDiv(l.rows, l.tile.rows) * ceilDiv(l.cols, l.tile.cols)
-	scales, err := new(reader).scaleValues(l.scale, matrix*int64(n), n)
-	if err != nil {
-		return nil, err
-	}
-	return linalg.NewScaled(l.rows, l.cols, codes, l.tile.rows, l.tile.cols, scales), nil
-}
-
-func (m *Model) blockOperator(l *layout, codes []byte, matrix int64) (linalg.Operator, error) {
-	var r reader
-	second, err := r.secondScale(l, matrix)
-	if err != nil {
-		return nil, err
-	}
-	if l.divides {
-		second = 1 / second
-	}
-	var scales []byte
-	if n := l.rows * l.cols / l.scheme.BlockLen(); l.isComfy {
-		scales = make([]byte, n)
-		err = r.readBlockCodes(l, scales, 0)
-	} else {
-		scales, err = m.section(l.scale, matrix*int64(n), n)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if l.isComfy && l.dtype == safetensors.F4 {
-		codes = slices.Clone(codes)
-		swapNibbles(codes)
-	}
-	return linalg.NewBlocks(l.rows, l.cols, blocksOf(l.scheme, codes, scales, second)), nil
-}
-
-// section returns some of a tensor's bytes. Unlike Load, it reads no more than
-// one expert, and maps codes that lie in misaligned words, as MLX's do.
-func (m *Model) section(t *tensor, offset int64, size int) ([]byte, error) {
-	if m.options.Mmap {
-		if mapped := m.mapped(t); mapped != nil {
-			return mapped[offset:][:size:size], nil
-		}
-	}
-	data := half.ViewBytes(make([]float64, ceilDiv(size, 8)))[:size] // aligned for any dtype
-	return data, t.ReadAt(data, offset)
-}
-
-// mapped returns nil if the tensor's file cannot be mapped.
-func (m *Model) mapped(t *tensor) []byte {
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	r, err := t.File.Reader(t.Name)
-	if err != nil {
-		return nil // and reading will say why
-	}
-	outer, start, size := r.Outer()
-	mapping, wasTried := m.mappings[t.shard]
-	if file, isFile := outer.(*os.File); isFile && !wasTried {
-		if stat, err := file.Stat(); err == nil {
-			mapping = mmap.File(file, stat.Size())
-		}
-		m.mappings[t.shard] = mapping
-	}
-	if start+size > int64(len(mapping)) {
+// mapped returns nil unless a tensor's bytes can be shared.
+func (m *Model) mapped(t *source.Tensor) []byte {
+	if !m.options.Mmap {
 		return nil
 	}
-	return mapping[start : start+size]
+	return m.mappings.Bytes(t)
+}
+
+func operatorOn(m *scaled.Matrix) linalg.Operator {
+	if m.Scheme == 0 {
+		return linalg.NewScaled(m.Rows, m.Cols, m.Codes, m.Tile.Rows, m.Tile.Cols, m.Scales)
+	}
+	blocks := &mx.Blocks{Scheme: m.Scheme, Elements: m.Codes, Scales: m.ScaleCodes, TensorScale: *m.TensorScale}
+	if m.DividesByTensorScale {
+		blocks.TensorScale = 1 / blocks.TensorScale
+	}
+	return linalg.NewBlocks(m.Rows, m.Cols, blocks)
+}
+
+// plainMatrix reads no more than the one matrix, where safetensors would load the whole stack.
+func (m *Model) plainMatrix(t *source.Tensor, shape scaled.Shape, matrix int64) (linalg.Operator, error) {
+	if shape.Cols%8*t.DType.Bits()%8 != 0 {
+		return nil, fault.Unsupported("a row of %d codes in %s is not whole bytes", shape.Cols, t.DType)
+	}
+	plain := safetensors.Tensor{Info: safetensors.Info{Name: t.Name, DType: t.DType, Shape: []int{shape.Rows, shape.Cols}}}
+	offset, size := matrix*plain.Size(), int(plain.Size())
+	if all := m.mapped(t); all != nil {
+		plain.Data = all[offset:][:size:size]
+	} else {
+		plain.Data = half.ViewBytes(make([]float64, size/8+1))[:size] // This is aligned for any dtype.
+		if err := t.ReadAt(plain.Data, offset); err != nil {
+			return nil, err
+		}
+	}
+	if codes, err := plain.Vector(); err == nil {
+		return linalg.NewScaled(shape.Rows, shape.Cols, codes, shape.Rows, shape.Cols, []float32{1}), nil
+	}
+	if m.options.Policy == safetensors.KeepNative && t.DType != safetensors.F64 {
+		return plain.Operator()
+	}
+	wide, err := plain.Float32s()
+	if err != nil {
+		return nil, err
+	}
+	return linalg.NewMatrix(shape.Rows, shape.Cols, wide), nil
 }

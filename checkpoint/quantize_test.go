@@ -1,7 +1,6 @@
 package checkpoint_test
 
 import (
-	"encoding/json"
 	"math"
 	"slices"
 	"strings"
@@ -92,11 +91,11 @@ func TestQuantizeTakesLinearLayersAndMakesTheConfigTrue(t *testing.T) {
 
 	text := read(out + "/config.json")
 	assert.True(t, strings.HasPrefix(text, "{\n  \"torch_dtype\": \"bfloat16\",\n  \"eps\": 1e-05,\n  \"quantization_config\": {\n    \"quant_method\""), text)
-	var parsed struct {
-		Q struct{ Ignore []string } `json:"quantization_config"`
+	for _, layer := range slices.Concat(wide, []string{"m.ragged", "m.experts"}) {
+		assert.Contains(t, settingsIn(t, out).Ignore, layer)
 	}
-	require.NoError(t, json.Unmarshal([]byte(text), &parsed))
-	assert.ElementsMatch(t, slices.Concat(wide, []string{"m.ragged", "m.experts", `re:(.*\.)?visual\..*`}), parsed.Q.Ignore)
+	requireIgnores(t, out, true, "model.visual.blocks.0.qkv", "m.experts.0.gate_proj")
+	requireIgnores(t, out, false, "a.q_proj", "m.gate_proj")
 
 	again, report := quantized(t, out, checkpoint.FP8, checkpoint.Options{})
 	assert.Contains(t, report.Notices[0], "errors add up")

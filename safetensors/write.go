@@ -38,9 +38,9 @@ func WriteFunc(w io.Writer, infos []Info, metadata map[string]string, fill func(
 	return prefixed(tensorfile.Write(w, entries, metadata, func(i int, w io.Writer) error { return fill(infos[i], w) }))
 }
 
-// Save is [Write] to a path, atomically: after a failure or a kill, the old
-// file is still whole. The tensors may come from a mapping of that file, except
-// on Windows, which cannot replace a file that is mapped.
+// Save is [Write] to a path, atomically: after a failure or a kill the old file is
+// still whole, and after success the new one is on the disk. The tensors may come
+// from a mapping of that file, except on Windows, which cannot replace a mapped file.
 //
 // It writes a hidden file beside the path, and renames that. It stays behind
 // only if the program ends first, as on a signal or a power cut. The old file's
@@ -48,7 +48,7 @@ func WriteFunc(w io.Writer, infos []Info, metadata map[string]string, fill func(
 // since a model cache shares those. A link to a descriptor, such as /dev/stdout,
 // is refused: use Write.
 func Save(path string, tensors []Tensor, metadata map[string]string) error {
-	file, err := atomicfile.Create(path)
+	file, err := atomicfile.Create(path, atomicfile.AnyFile)
 	if err != nil {
 		return prefixed(err)
 	}

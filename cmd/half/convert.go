@@ -10,6 +10,7 @@ import (
 	"github.com/half/half"
 	"github.com/half/half/checkpoint"
 	"github.com/half/half/internal/formats"
+	"github.com/half/half/safetensors"
 )
 
 const convertHelp = `Usage: half convert -to TYPE [flags] IN OUT
@@ -44,9 +45,11 @@ func declareConvert(flags *flag.FlagSet) func([]string) error {
 		if o.to == nil {
 			return usageError("-to is required: " + targetNames)
 		}
-		w.done, w.left, w.overflowHint = "cast to "+string(o.to.DType), "left untouched, as %[2]s: %[1]s", "use -saturate to clamp it, or -keep to leave the tensor as it is"
+		w.done = "cast to " + o.to.DType
+		w.left = "left untouched, as %[2]s: %[1]s"
+		w.overflowHint = "use -saturate to clamp it, or -keep to leave the tensor as it is"
 		return w.run(args, func(ctx context.Context, in, out string) (*checkpoint.Report, error) {
-			return checkpoint.Convert(ctx, in, out, o.to.DType, o.rounding, w.Options)
+			return checkpoint.Convert(ctx, in, out, safetensors.DType(o.to.DType), o.rounding, w.Options)
 		})
 	}
 }

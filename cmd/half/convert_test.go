@@ -148,7 +148,7 @@ func TestScaledTensorsPassThrough(t *testing.T) {
 		want = append(want, in[half.BF16](each.Name, 1))
 	}
 	saved(t, slices.Concat(scaled, plain)...)
-	lines := squeezed(converted(t, 0, "-to bf16 in out", "dequantize"))
+	lines := squeezed(converted(t, 0, "-to bf16 in out", "dequantize", "the scale 1: lone.weight, pair.down"))
 	assertHolds(t, "out", want...)
 	assert.Len(t, lines, len(scaled)+1)
 	for _, each := range scaled {
@@ -200,7 +200,7 @@ func TestShardsStayShards(t *testing.T) {
 
 	require.NoError(t, os.Mkdir("single", 0o777))
 	require.NoError(t, os.Link("model/1", "single/model.safetensors"))
-	converted(t, 0, "-to f16 -force single out")
+	converted(t, 0, "-to f16 -force single out", "old model from out: model.safetensors.index.json, 1, 2")
 	assertFiles(t, "out", "model.safetensors")
 	converted(t, 0, "-to f16 single flat.safetensors")
 	assert.Equal(t, fixture.Must(os.ReadFile("out/model.safetensors")), fixture.Must(os.ReadFile("flat.safetensors")))

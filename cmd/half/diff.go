@@ -6,8 +6,10 @@ import (
 	"flag"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/half/half/checkpoint"
+	"github.com/half/half/internal/formats"
 	"github.com/half/half/safetensors"
 )
 
@@ -82,17 +84,35 @@ func compare(paths []string) ([]checkpoint.Difference, error) {
 		defer func() { _ = m.Close() }() // it was only read
 		models = append(models, m)
 		sayLeftOut("diff", path)
+		sayUnscaled(path, m.Weights())
 	}
 	shown := new(progress)
 	defer shown.clear()
 	return checkpoint.Compare(context.Background(), models[0], models[1], shown.callback())
 }
 
+// sayUnscaled names the FP8 weights that have no scale, if others have.
+func sayUnscaled(path string, weights []checkpoint.Weight) {
+	var names []string
+	for _, w := range weights {
+		if w.Scaling == "" && w.DType.Bits() == 8 && formats.Of(w.DType) != nil {
+			names = append(names, w.Name)
+		}
+	}
+	if len(names) > 0 && slices.ContainsFunc(weights, isScaled) {
+		say("diff", path+" has layers with scales, but these FP8 tensors have none, and are taken to have the scale 1: "+
+			strings.Join(names, ", "))
+	}
+}
+
+func isScaled(w checkpoint.Weight) bool { return w.Scaling != "" }
+
 func summarize(differences []checkpoint.Difference, tolerance float64) comparison {
 	c := comparison{true, []compared{}, []string{}, []string{}}
 	for _, d := range differences {
 		w := compared{Name: d.Name, Equal: d.Within(tolerance), ShapeA: d.ShapeA, ShapeB: d.ShapeB, Unequal: d.Unequal}
-		switch c.Equal = c.Equal && w.Equal; {
+		c.Equal = c.Equal && w.Equal
+		switch {
 		case d.ShapeB == nil:
 			c.OnlyInA = append(c.OnlyInA, d.Name)
 		case d.ShapeA == nil:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
+	"io"
 	"maps"
 	"math"
 	"slices"
@@ -92,7 +93,7 @@ func (l *listing) addWeights(path string) error {
 	if err != nil {
 		return err
 	}
-	if weights := m.Weights(); slices.ContainsFunc(weights, func(w checkpoint.Weight) bool { return w.Scaling != "" }) {
+	if weights := m.Weights(); slices.ContainsFunc(weights, isScaled) {
 		for _, w := range weights {
 			n := safetensors.Info{Shape: w.Shape}.Len()
 			l.Weights, l.Values = append(l.Weights, listedWeight{w.Name, w.DType, w.Shape, n, w.Scaling}), l.Values+n
@@ -116,7 +117,7 @@ func (l *listing) addTensors(path string, withStats bool) error {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	var reader pieces.Reader
+	var buffers statsBuffers
 	l.Tensors, l.Metadata = []listed{}, file.Metadata()
 	for _, info := range file.Infos() {
 		r, err := file.Reader(info.Name)
@@ -124,9 +125,10 @@ func (l *listing) addTensors(path string, withStats bool) error {
 			return err
 		}
 		t := listed{info.Name, info.DType, info.Shape, info.Len(), r.Size(), file.Shard(info.Name), nil}
-		if facts := tensorfile.FactsOf(info.DType); withStats && (facts.IsFloat() || facts.Class == tensorfile.Integer) {
-			if t.Stats, err = measure(&reader, &pieces.Stored{Info: info, File: file}); err != nil {
-				return err
+		if withStats && tensorfile.FactsOf(info.DType).IsReal() {
+			t.Stats, err = buffers.measure(info, r)
+			if err != nil {
+				return fmt.Errorf("reading %s: %w", t.Shard, err)
 			}
 		}
 		l.Tensors, l.Elements, l.Bytes = append(l.Tensors, t), l.Elements+t.Elements, l.Bytes+t.Bytes
@@ -134,14 +136,21 @@ func (l *listing) addTensors(path string, withStats bool) error {
 	return nil
 }
 
-func measure(r *pieces.Reader, t *pieces.Stored) (*stats, error) {
+type statsBuffers struct {
+	data   pieces.Buffer[byte]
+	values pieces.Buffer[float64]
+}
+
+func (b *statsBuffers) measure(t safetensors.Info, from io.ReaderAt) (*stats, error) {
 	result, low, high := &stats{Fits: []string{}}, math.Inf(1), math.Inf(-1)
+	dtype := tensorfile.FactsOf(t.DType)
 	for at, n := range pieces.Of(0, t.Len()) {
-		piece, err := r.Read(t, at, n)
-		if err != nil {
+		data, values := b.data.Take(n*dtype.Bits/8), b.values.Take(n)
+		if err := pieces.Fill(data, from, at*int64(dtype.Bits)/8); err != nil {
 			return nil, err
 		}
-		for _, x := range r.Doubles(piece) {
+		pieces.DecodeReal(values, data, dtype)
+		for _, x := range values {
 			switch {
 			case x >= low && x <= high:
 			case math.IsNaN(x):

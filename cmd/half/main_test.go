@@ -135,7 +135,7 @@ func TestSpellings(t *testing.T) {
 		for name := range strings.FieldsSeq(spellings) {
 			var o options
 			require.NoError(t, o.setTarget(name))
-			assert.Equal(t, dtype, o.to.DType)
+			assert.Equal(t, string(dtype), o.to.DType)
 		}
 	}
 }

@@ -44,7 +44,9 @@ func declareQuantize(flags *flag.FlagSet) func([]string) error {
 		if to == "" {
 			return usageError("-to is required: " + schemeNames)
 		}
-		w.done, w.left, w.overflowHint = "changed for "+string(to), "left wide: %s, since %s", "use -keep to leave the tensor as it is"
+		w.done = "changed for " + string(to)
+		w.left = "left wide: %s, since %s"
+		w.overflowHint = "use -keep to leave the tensor as it is"
 		return w.run(args, func(ctx context.Context, in, out string) (*checkpoint.Report, error) {
 			return checkpoint.Quantize(ctx, in, out, to, w.Options)
 		})
@@ -69,7 +71,7 @@ func declareDequantize(flags *flag.FlagSet) func([]string) error {
 		if f == nil || f.DType == "" || f.Micro != nil {
 			return errors.New("choose bf16, f16 or f32")
 		}
-		to = f.DType
+		to = safetensors.DType(f.DType)
 		return nil
 	})
 	w := declareWriter(flags, "dequantize")

@@ -53,7 +53,8 @@ func (w *writer) run(args []string, write func(ctx context.Context, in, out stri
 	start, shown := time.Now(), new(progress)
 	w.Progress = shown.callback()
 	report, err := write(ctx, args[0], args[1])
-	switch shown.clear(); {
+	shown.clear()
+	switch {
 	case errors.Is(err, context.Canceled):
 		return errors.New("interrupted")
 	case errors.Is(err, fs.ErrInvalid):
@@ -85,8 +86,12 @@ func (w *writer) print(r *checkpoint.Report, elapsed time.Duration) error {
 	for _, left := range r.Left {
 		out.row(fmt.Sprintf(w.left, left.Name, left.Reason))
 	}
-	out.row(fmt.Sprintf("%s %s, %d copied: %s to %s in %.2f s, %s/s", counted(len(r.Changed), "tensor"), w.done, r.Copied,
-		byteSize(r.Read), byteSize(r.Written), elapsed.Seconds(), byteSize(int64(float64(r.Read)/max(elapsed.Seconds(), 1e-6)))))
+	if r.OtherFiles > 0 {
+		out.row(counted(r.OtherFiles, "other file") + " copied")
+	}
+	speed := int64(float64(r.Read) / max(elapsed.Seconds(), 1e-6))
+	out.row(fmt.Sprintf("%s %s, %d copied: %s to %s in %.2f s, %s/s",
+		counted(len(r.Changed), "tensor"), w.done, r.Copied, byteSize(r.Read), byteSize(r.Written), elapsed.Seconds(), byteSize(speed)))
 	return out.print()
 }
 

@@ -26,24 +26,34 @@ var (
 type File struct {
 	temp *os.File
 	path string
-	old  fs.FileInfo // nil if the path was free
 }
 
-// Create starts a file for path, with the permissions of the one already there.
-// If path is a symbolic link, Commit replaces the link and not its target.
-func Create(path string) (*File, error) {
+// Create starts a file for path. It has no permission that access lacks, nor any that
+// the file already there lacks, but to be run. If path is a symbolic link, Commit
+// replaces the link and not its target.
+func Create(path string, access Access) (*File, error) {
 	old, err := os.Stat(path)
 	if err == nil && !old.Mode().IsRegular() || leadsToDescriptor(path) {
 		return nil, fmt.Errorf("%s is not a regular file", path)
 	}
-	f := &File{path: path, old: old}
+	mode := access.mode
+	if old != nil {
+		mode = access.replacing(old)
+	}
+	f := &File{path: path}
 	// os.CreateTemp would make it private, where a new file should follow the umask.
 	name := ospath.Join(ospath.Dir(path), ".half-"+rand.Text()+".tmp")
-	if f.temp, err = os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
+	f.temp, err = os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
 		return nil, f.named(err)
 	}
 	if old != nil {
-		_ = f.temp.Chmod(old.Mode().Perm() | 0o200) // some file systems have no permissions
+		_ = f.temp.Chmod(mode) // This undoes the umask. Some file systems have no permissions.
+		access = access.And(AccessOf(old))
+	}
+	if err := access.settleGroup(name); err != nil {
+		f.Discard()
+		return nil, f.named(err)
 	}
 	return f, nil
 }
@@ -80,18 +90,12 @@ func (f *File) WriteAt(p []byte, offset int64) (int, error) {
 	return n, f.named(err)
 }
 
-// Close ends the writing.
-func (f *File) Close() error { return f.named(f.temp.Close()) }
+// Close ends the writing, and waits for the disk.
+func (f *File) Close() error { return f.named(cmp.Or(syncFile(f.temp), f.temp.Close())) }
 
-// Commit moves a closed file to its path. If an old file is at stake it waits
-// for the disk, so that a power cut leaves one of the two.
+// Commit moves a closed file to its path, and waits for the disk. A power cut
+// leaves the old file or the new one.
 func (f *File) Commit() error {
-	if !ospath.Exists(f.path) {
-		return f.move()
-	}
-	if err := f.settle(); err != nil {
-		return err
-	}
 	if err := f.move(); err != nil {
 		return err
 	}
@@ -102,25 +106,14 @@ func (f *File) Commit() error {
 func (f *File) commitNew() error {
 	switch err := os.Link(f.temp.Name(), f.path); {
 	case err == nil:
-		return os.Remove(f.temp.Name())
+		return cmp.Or(os.Remove(f.temp.Name()), syncFolder(ospath.Dir(f.path)))
 	case ospath.Exists(f.path):
 		return &fs.PathError{Op: "create", Path: f.path, Err: fs.ErrExist}
 	}
-	return f.move() // this file system has no hard links
+	return f.Commit() // This file system has no hard links.
 }
 
 func (f *File) move() error { return rename(f.temp.Name(), f.path) }
-
-func (f *File) settle() error {
-	file, err := os.OpenFile(f.temp.Name(), os.O_WRONLY, 0)
-	if err != nil {
-		return f.named(err)
-	}
-	if f.old != nil {
-		_ = file.Chmod(f.old.Mode().Perm())
-	}
-	return f.named(cmp.Or(syncFile(file), file.Close()))
-}
 
 // syncFolder makes renames last, where the system has a way.
 func syncFolder(path string) error {

@@ -7,104 +7,106 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/half/half/internal/ospath"
 )
 
 // A journal lets a Set replace several files, one rename at a time.
 //
-// Its note is made exclusively, which keeps other Sets out. While the note has
-// any text, the folder does not open. The text names the folder that takes the
-// old files, and the new files that replace none: that is enough to undo any
-// number of the renames, by hand or by Recover.
+// Its note is made exclusively, which keeps other Sets out. While the note names a
+// folder of old files, the model does not open, and any number of the renames can
+// be undone, by hand or by Recover.
 type journal struct {
-	dir, backup string
-	added       []string
-
-	note   *os.File
-	unlock func()
-	isOpen bool // the note has text, and the renames are neither done nor undone
-}
-
-const (
-	noteName     = "half-unfinished.txt"
-	backupPrefix = "half-old-"
-	noteHeading  = `A model was being replaced here. To get the old one back, move everything in the
-folder named first into this one, then delete the other files named, and this note.
-`
-)
-
-// IsOurs reports whether a name is a temporary file, a note, or a folder of old files.
-func IsOurs(name string) bool {
-	return strings.HasPrefix(name, ".half-") && strings.HasSuffix(name, ".tmp") || name == noteName || strings.HasPrefix(name, backupPrefix)
+	note
+	file    *os.File // the note's
+	unlock  func()
+	isStuck bool // The renames are neither done nor undone, so the note must stay.
 }
 
 func begin(dir string) (*journal, error) {
-	unlock, _ := lockFolder(dir, false) // tells Recover that the note's writer lives
-	note, err := os.OpenFile(ospath.Join(dir, noteName), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	j := &journal{note: note{dir: dir, host: thisHost()}}
+	j.unlock, _ = lockFolder(dir, false) // This tells Recover that the note's writer lives.
+	var err error
+	j.file, err = os.OpenFile(j.path(noteName), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, fs.ErrExist) {
+		err = cmp.Or(CheckFinished(dir), fmt.Errorf("another run is writing to %s; if none is, delete %s there", dir, noteName))
+	}
 	if err != nil {
-		if unlock(); errors.Is(err, fs.ErrExist) {
-			err = cmp.Or(CheckFinished(dir), fmt.Errorf("another run is writing to %s; if none is, delete %s there", dir, noteName))
-		}
+		j.unlock()
 		return nil, err
 	}
-	return &journal{dir: dir, note: note, unlock: unlock}, nil
+	if _, err := j.file.WriteString(j.firstLine()); err != nil {
+		j.end()
+		return nil, err
+	}
+	return j, nil
 }
 
 func (j *journal) end() {
-	if j.note.Close() == nil && !j.isOpen {
-		_ = os.Remove(j.note.Name()) // it is empty, and so harmless if it stays
+	if j.file.Close() == nil && !j.isStuck {
+		_ = os.Remove(j.file.Name()) // It names no renames, and so is harmless if it stays.
 	}
 	j.unlock()
 }
 
-func (j *journal) path(name string) string { return ospath.Join(j.dir, name) }
-
+// replace moves the old files away, and puts the new files at their names.
 func (j *journal) replace(old, names []string, files []*File) error {
 	j.backup = backupPrefix + rand.Text()[:8]
-	text, sorted := fmt.Appendf([]byte(noteHeading), "%q\n", j.backup), slices.Sorted(slices.Values(old))
+	sorted := slices.Sorted(slices.Values(old))
 	for _, name := range names {
 		if _, isOld := slices.BinarySearch(sorted, name); !isOld {
-			j.added, text = append(j.added, name), fmt.Appendf(text, "%q\n", name)
+			j.added = append(j.added, name)
 		}
 	}
-	sync := func() error {
-		if len(old) == 0 {
-			return nil
+	touched := slices.Concat(old, names)
+	if err := j.rename(old, files, touched); err != nil {
+		j.isStuck = j.undo() != nil || j.finish() != nil
+		if j.isStuck {
+			return fmt.Errorf("%w; %w", err, j.unfinished())
 		}
-		return j.sync(slices.Concat(old, names))
+		return err
 	}
-	steps := []func() error{
-		func() error { _, err := j.note.Write(text); return err },
-		func() error { return os.Mkdir(j.path(j.backup), 0o777) },
-		sync,
+	if err := j.sync(touched); err != nil {
+		return err
+	}
+	_ = os.RemoveAll(j.path(j.backup)) // The next run names what is left.
+	return nil
+}
+
+// rename waits for the disk between its stages, so that a power cut cannot reorder them.
+func (j *journal) rename(old []string, files []*File, touched []string) error {
+	if _, err := j.file.Write(j.laterLines()); err != nil {
+		return err
+	}
+	// Files of a private folder must not pass through an open one.
+	if err := os.Mkdir(j.path(j.backup), ownerBits); err != nil {
+		return err
+	}
+	if err := j.sync(nil); err != nil {
+		return err
 	}
 	for _, name := range old {
-		steps = append(steps, func() error { return moveInto(j.path(j.backup), j.dir, name) })
-	}
-	steps = append(steps, sync)
-	for _, file := range files {
-		steps = append(steps, file.move)
-	}
-	// Emptying the note is the moment at which the new files stand.
-	for _, step := range append(steps, sync, func() error { return j.note.Truncate(0) }) {
-		if err := step(); err != nil {
-			if j.isOpen = j.undo() != nil || j.note.Truncate(0) != nil; j.isOpen {
-				return fmt.Errorf("%w; %w", err, j.unfinished())
-			}
+		if err := moveInto(j.path(j.backup), j.dir, name); err != nil {
 			return err
 		}
 	}
-	if err := sync(); err != nil {
+	if err := j.sync(old); err != nil {
 		return err
 	}
-	_ = os.RemoveAll(j.path(j.backup))
-	return nil
+	for _, file := range files {
+		if err := file.move(); err != nil {
+			return err
+		}
+	}
+	if err := j.sync(touched); err != nil {
+		return err
+	}
+	return j.finish()
 }
+
+// finish cuts the renames off the note. From that moment, the files in the folder stand.
+func (j *journal) finish() error { return j.file.Truncate(int64(len(j.firstLine()))) }
 
 // sync waits for the note, and for the folders that hold the names.
 func (j *journal) sync(names []string) error {
@@ -112,7 +114,7 @@ func (j *journal) sync(names []string) error {
 	for _, name := range names {
 		folders[ospath.Dir(j.path(name))] = true
 	}
-	err := syncFile(j.note)
+	err := syncFile(j.file)
 	for folder := range folders {
 		err = cmp.Or(err, syncFolder(folder))
 	}
@@ -128,13 +130,13 @@ func moveInto(to, from, name string) error {
 }
 
 // undo may be cut short and run again.
-func (j *journal) undo() error {
-	for _, name := range slices.Backward(j.added) {
-		if err := os.Remove(j.path(name)); err != nil && ospath.Exists(j.path(name)) {
+func (n *note) undo() error {
+	for _, name := range slices.Backward(n.added) {
+		if err := removeIfThere(n.path(name)); err != nil {
 			return err
 		}
 	}
-	backup := j.path(j.backup)
+	backup := n.path(n.backup)
 	if !ospath.Exists(backup) {
 		return nil
 	}
@@ -142,71 +144,10 @@ func (j *journal) undo() error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		return moveInto(j.dir, backup, name)
+		return moveInto(n.dir, backup, name)
 	})
 	if err != nil {
 		return err
 	}
-	return cmp.Or(os.RemoveAll(backup), syncFolder(j.dir))
-}
-
-func (j *journal) unfinished() error {
-	return fmt.Errorf("the model in %s is partly replaced; unless a run is still at it, get the old one back by moving everything in %s into %[1]s, and deleting %[3]s and the files that it lists",
-		j.dir, j.path(j.backup), j.path(noteName))
-}
-
-// readNote returns nil unless dir has a note with text.
-func readNote(dir string) *journal {
-	j := &journal{dir: dir}
-	if stat, err := os.Lstat(j.path(noteName)); err != nil || !stat.Mode().IsRegular() {
-		return nil
-	}
-	text, _ := os.ReadFile(j.path(noteName))
-	for line := range strings.Lines(string(text)) {
-		name, err := strconv.Unquote(strings.TrimSpace(line))
-		switch {
-		case err != nil || !filepath.IsLocal(name):
-		case j.backup != "":
-			j.added = append(j.added, name)
-		case strings.HasPrefix(name, backupPrefix) && name == filepath.Base(name):
-			j.backup = name
-		}
-	}
-	if j.backup == "" {
-		return nil
-	}
-	return j
-}
-
-// CheckFinished says how to get the old files back, if a Set has replaced only some of dir's.
-func CheckFinished(dir string) error {
-	if j := readNote(dir); j != nil {
-		return j.unfinished()
-	}
-	return nil
-}
-
-// Recover clears away the note of a program that is known to have died. It puts
-// old files back only if mayUndo, and otherwise fails as CheckFinished does.
-func Recover(dir string, mayUndo bool) error {
-	note := ospath.Join(dir, noteName)
-	if !ospath.Exists(note) {
-		return nil
-	}
-	unlock, isDead := lockFolder(dir, true)
-	defer unlock()
-	switch j := readNote(dir); {
-	case j != nil && (!isDead || !mayUndo):
-		return j.unfinished()
-	case j != nil:
-		if err := j.undo(); err != nil {
-			return err
-		}
-	case !isDead:
-		return nil
-	}
-	if err := os.Remove(note); ospath.Exists(note) {
-		return err
-	}
-	return nil
+	return cmp.Or(os.RemoveAll(backup), syncFolder(n.dir))
 }

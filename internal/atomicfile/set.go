@@ -1,6 +1,7 @@
 package atomicfile
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -19,33 +20,45 @@ type Set struct {
 	created []string // folders, outermost first
 }
 
-// Create starts a file, and makes its folders. The file by which readers find the others must be the last.
-func (s *Set) Create(name string) (*File, error) {
+// Create starts a file, and makes any folders that it lacks. The file by which
+// readers find the others must be the last.
+func (s *Set) Create(name string, access Access) (*File, error) {
 	path := ospath.Join(s.Dir, name)
-	if err := s.makeFolder(ospath.Dir(path)); err != nil {
+	if err := s.makeFolder(ospath.Dir(path), AnyFolder); err != nil {
 		return nil, err
 	}
-	file, err := Create(path)
+	file, err := Create(path, access)
 	if err == nil {
 		s.names, s.files = append(s.names, name), append(s.files, file)
 	}
 	return file, err
 }
 
-// makeFolder is os.MkdirAll that remembers what it made.
-func (s *Set) makeFolder(path string) error {
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) || path == ospath.Dir(path) {
+// MakeFolder makes a folder in Dir, or Dir itself for ".", unless it exists.
+func (s *Set) MakeFolder(name string, access Access) error {
+	if name == "." {
+		return s.makeFolder(s.Dir, access)
+	}
+	return s.makeFolder(ospath.Join(s.Dir, name), access)
+}
+
+// makeFolder is os.MkdirAll that remembers what it made, and waits for the disk.
+func (s *Set) makeFolder(path string, access Access) error {
+	parent := ospath.Dir(path)
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) || path == parent {
 		return err
 	}
-	if err := s.makeFolder(ospath.Dir(path)); err != nil {
+	if err := s.makeFolder(parent, AnyFolder); err != nil {
 		return err
 	}
-	if err := os.Mkdir(path, 0o777); err == nil {
-		s.created = append(s.created, path)
-	} else if !ospath.IsFolder(path) {
+	if err := os.Mkdir(path, access.mode); err != nil {
+		if ospath.IsFolder(path) {
+			return nil // Another run has just made it.
+		}
 		return err
 	}
-	return nil
+	s.created = append(s.created, path)
+	return cmp.Or(access.settleGroup(path), syncFolder(parent))
 }
 
 // Commit puts the closed files in place of the old ones, which it asks for when
@@ -59,7 +72,8 @@ func (s *Set) Commit(findOld func() ([]string, error)) (err error) {
 	}()
 	var j *journal
 	if s.OwnsDir || len(s.files) > 1 {
-		if j, err = begin(s.Dir); err != nil {
+		j, err = begin(s.Dir)
+		if err != nil {
 			return err
 		}
 		defer j.end()
@@ -72,11 +86,6 @@ func (s *Set) Commit(findOld func() ([]string, error)) (err error) {
 		return s.files[0].commitNew()
 	case j == nil || len(s.files) == 1 && slices.Equal(old, s.names):
 		return s.files[0].Commit()
-	}
-	for i := 0; len(old) > 0 && i < len(s.files); i++ {
-		if err := s.files[i].settle(); err != nil {
-			return err
-		}
 	}
 	return j.replace(old, s.names, s.files)
 }

@@ -4,11 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"testing"
 
@@ -16,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half/internal/fixture"
+	"github.com/half/half/internal/ospath"
 )
 
 var (
@@ -38,7 +37,7 @@ func stagedOverOld(t *testing.T) *Set {
 }
 
 func stage(t *testing.T, s *Set, name string) {
-	f := fixture.Must(s.Create(name))
+	f := fixture.Must(s.Create(name, AnyFile))
 	fixture.Must(f.Write([]byte("new")))
 	require.NoError(t, f.Close())
 }
@@ -104,7 +103,7 @@ func TestAKillLeavesNoMixture(t *testing.T) {
 		return os.CopyFS(copies[len(copies)-1], os.DirFS(s.Dir))
 	})
 	require.NoError(t, s.Commit(findOld))
-	assert.Equal(t, slices.Repeat([]string{"sync .tmp"}, 4), calls[:4])
+	assert.Equal(t, "sync .txt", calls[0], "the note is on the disk before any rename")
 	assert.Equal(t, "sync ", calls[len(calls)-1])
 	watch(t, func(_, _ string) error { return nil })
 
@@ -122,9 +121,7 @@ func TestAKillLeavesNoMixture(t *testing.T) {
 			}
 		}
 		require.NoError(t, Recover(dir, true))
-		got := contents(dir)
-		maps.DeleteFunc(got, func(name, _ string) bool { return len(want) == 2 && strings.HasPrefix(name, backupPrefix) })
-		assert.Contains(t, want, got)
+		assert.Contains(t, want, contents(dir))
 	}
 	assert.GreaterOrEqual(t, unfinished, 8)
 }
@@ -155,6 +152,60 @@ func TestALinkToADescriptorIsRefused(t *testing.T) {
 	defer func() { require.NoError(t, file.Close()) }()
 	require.NoError(t, os.Symlink(fmt.Sprint("/proc/self/fd/", file.Fd()), dir+"/stdout"))
 	require.NoError(t, os.Symlink("stdout", dir+"/out"))
-	_, err := Create(dir + "/out")
+	_, err := Create(dir+"/out", AnyFile)
 	assert.ErrorContains(t, err, "not a regular file")
+}
+
+func TestNewFilesAndTheirFoldersAreSynced(t *testing.T) {
+	for _, names := range [][]string{{"a"}, {"sub/a", "b"}} {
+		top := t.TempDir()
+		s, synced := &Set{Dir: top + "/out"}, map[string]int{}
+		watch(t, func(call, path string) error {
+			switch {
+			case call == "sync" && strings.HasSuffix(path, ".tmp"):
+				synced["files"]++
+			case call == "sync" && (path == top || ospath.Exists(s.Dir+"/"+names[0])):
+				synced[filepath.Clean(path)]++
+			}
+			return nil
+		})
+		for _, name := range names {
+			stage(t, s, name)
+		}
+		require.NoError(t, s.Commit(func() ([]string, error) { return nil, nil }))
+		assert.Equal(t, len(names), synced["files"])
+		for _, folder := range []string{top, s.Dir, filepath.Dir(s.Dir + "/" + names[0])} {
+			assert.Positive(t, synced[filepath.Clean(folder)], folder)
+		}
+	}
+}
+
+func killedRun(t *testing.T, note string) (dir string) {
+	dir = t.TempDir() + "/model"
+	require.NoError(t, os.MkdirAll(dir+"/half-old-X", 0o777))
+	for name, text := range map[string]string{"half-old-X/a": "old", "a": "new", "../outside": "mine", noteName: note} {
+		require.NoError(t, os.WriteFile(dir+"/"+name, []byte(text), 0o666))
+	}
+	unlock, canLock := lockFolder(dir, true)
+	unlock()
+	if !canLock {
+		t.Skip("needs flock")
+	}
+	return dir
+}
+
+func TestRecoveryStaysInsideTheFolder(t *testing.T) {
+	dir := killedRun(t, "\"half-old-X\"\n\"../outside\"\n")
+	require.NoError(t, Recover(dir, true))
+	assert.Equal(t, map[string]string{"model/a": "old", "outside": "mine"}, contents(filepath.Dir(dir)))
+}
+
+func TestAnotherHostsRunIsNeverUndone(t *testing.T) {
+	const elsewhere = hostPrefix + "another\n"
+	for _, note := range []string{elsewhere + "\"half-old-X\"\n", elsewhere} {
+		dir := killedRun(t, note)
+		before := contents(dir)
+		assert.Equal(t, CheckFinished(dir), Recover(dir, true))
+		assert.Equal(t, before, contents(dir))
+	}
 }

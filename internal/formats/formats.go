@@ -12,7 +12,6 @@ import (
 	"github.com/half/half"
 	"github.com/half/half/internal/tensorfile"
 	"github.com/half/half/microfloat"
-	"github.com/half/half/safetensors"
 )
 
 // A Format is any floating-point format that the command can name.
@@ -21,7 +20,7 @@ type Format struct {
 	spellings              []string // normalized
 	Sign, Exponent, Digits int      // the widths of the fields
 	Limits                 half.Limits
-	DType                  safetensors.DType  // set if convert can write it
+	DType                  string             // its name in safetensors, if convert can write it
 	Micro                  *microfloat.Format // set for 8 bits and fewer
 
 	Encode func(x float64, r half.Rounding) (code uint64, err error)
@@ -34,12 +33,12 @@ func (f *Format) Width() int { return f.Sign + f.Exponent + f.Digits }
 // All has the widest first.
 var All = append([]*Format{
 	wideFormat[float64]("float64", "", "f64 fp64 double binary64"),
-	wideFormat[float32]("float32", safetensors.F32, "f32 fp32 float single binary32"),
-	wideFormat[half.Half]("Half", safetensors.F16, "f16 fp16 float16 binary16"),
-	wideFormat[half.BF16]("BF16", safetensors.BF16, "bfloat16"),
+	wideFormat[float32]("float32", "F32", "f32 fp32 float single binary32"),
+	wideFormat[half.Half]("Half", "F16", "f16 fp16 float16 binary16"),
+	wideFormat[half.BF16]("BF16", "BF16", "bfloat16"),
 }, microFormats()...)
 
-func wideFormat[T half.Float](name string, dtype safetensors.DType, spellings string) *Format {
+func wideFormat[T half.Float](name string, dtype string, spellings string) *Format {
 	limits, size := half.LimitsOf[T](), int(unsafe.Sizeof(*new(T)))
 	return &Format{
 		Name: name, spellings: strings.Fields(Normalized(name) + " " + spellings), DType: dtype, Limits: limits,
@@ -60,14 +59,18 @@ func wideFormat[T half.Float](name string, dtype safetensors.DType, spellings st
 }
 
 func microFormats() (all []*Format) {
-	dtypes := map[*microfloat.Format]safetensors.DType{}
-	for _, target := range []safetensors.DType{safetensors.F8E4M3, safetensors.F8E5M2} {
+	dtypes := map[*microfloat.Format]string{}
+	for _, target := range []string{"F8_E4M3", "F8_E5M2"} {
 		dtypes[tensorfile.FactsOf(target).Format] = target
 	}
 	// What safetensors and everyday speech call them, beyond the pattern below.
 	others := map[*microfloat.Format]string{
-		microfloat.E4M3FN: "f8e4m3 fp8e4m3", microfloat.E4M3IEEE: "float8e4m3", microfloat.E8M0FNU: "e8m0 f8e8m0 fp8e8m0",
-		microfloat.E3M2FN: "e3m2 f6e3m2 fp6e3m2", microfloat.E2M3FN: "e2m3 f6e2m3 fp6e2m3", microfloat.E2M1FN: "e2m1 f4 fp4 fp4e2m1",
+		microfloat.E4M3FN:   "f8e4m3 fp8e4m3",
+		microfloat.E4M3IEEE: "float8e4m3",
+		microfloat.E8M0FNU:  "e8m0 f8e8m0 fp8e8m0",
+		microfloat.E3M2FN:   "e3m2 f6e3m2 fp6e3m2",
+		microfloat.E2M3FN:   "e2m3 f6e2m3 fp6e2m3",
+		microfloat.E2M1FN:   "e2m1 f4 fp4 fp4e2m1",
 	}
 	for _, m := range microfloat.Formats() {
 		spec, name := m.Spec(), Normalized(m.String())
@@ -118,16 +121,16 @@ func (f *Format) Overflows(x float64, mode half.RoundingMode) bool {
 // HasInf reports whether f has infinities.
 func (f *Format) HasInf() bool { return f.Micro == nil || f.Micro.Spec().Specials == microfloat.IEEE }
 
-var byDType = func() map[safetensors.DType]*Format {
-	all := map[safetensors.DType]*Format{}
-	for _, dtype := range []safetensors.DType{
-		safetensors.F64, safetensors.F32, safetensors.F16, safetensors.BF16,
-		safetensors.F8E4M3, safetensors.F8E5M2, safetensors.F8E4M3FNUZ, safetensors.F8E5M2FNUZ,
+var byDType = func() map[string]*Format {
+	all := map[string]*Format{}
+	for _, dtype := range []string{
+		"F64", "F32", "F16", "BF16",
+		"F8_E4M3", "F8_E5M2", "F8_E4M3FNUZ", "F8_E5M2FNUZ",
 	} {
-		all[dtype] = Find(string(dtype))
+		all[dtype] = Find(dtype)
 	}
 	return all
 }()
 
 // Of returns the format of a dtype that can be cast, and otherwise nil.
-func Of(dtype safetensors.DType) *Format { return byDType[dtype] }
+func Of[D ~string](dtype D) *Format { return byDType[string(dtype)] }

@@ -2,59 +2,43 @@
 package pieces
 
 import (
+	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"iter"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/tensorfile"
 	"github.com/half/half/microfloat"
-	"github.com/half/half/safetensors"
 )
 
 // Len elements of the widest dtype, and their results, fit the L2 cache.
 const Len = 64 << 10
 
 // Of yields the start and length of each piece of the elements from start to end.
-func Of(start, end int64) iter.Seq2[int64, int] {
+func Of(start, end int64) iter.Seq2[int64, int] { return OfLen(start, end, Len) }
+
+// OfLen is Of for pieces of another length.
+func OfLen(start, end int64, length int) iter.Seq2[int64, int] {
 	return func(yield func(int64, int) bool) {
-		for at := start; at < end && yield(at, int(min(Len, end-at))); {
-			at += Len
+		for at := start; at < end; at += int64(length) {
+			if !yield(at, int(min(int64(length), end-at))) {
+				return
+			}
 		}
 	}
 }
 
-// A Stored is a tensor in an open file.
-type Stored struct {
-	safetensors.Info
-	File *safetensors.File
-}
-
-// Flat returns the dtype and the number of the elements that Read gives. An unknown dtype comes as bytes.
-func (t *Stored) Flat() (safetensors.DType, int64) {
-	if t.DType.Bits() != 0 {
-		return t.DType, t.Len()
+// Fill reads all of p, from offset on.
+func Fill(p []byte, from io.ReaderAt, offset int64) error {
+	n, err := from.ReadAt(p, offset)
+	switch {
+	case n == len(p):
+		return nil
+	case errors.Is(err, io.EOF):
+		return io.ErrUnexpectedEOF
 	}
-	r, err := t.File.Reader(t.Name)
-	if err != nil {
-		return safetensors.U8, 1 // and Read will say why it cannot
-	}
-	return safetensors.U8, r.Size()
-}
-
-// ReadAt fills p with the tensor's bytes from offset on.
-func (t *Stored) ReadAt(p []byte, offset int64) error {
-	r, err := t.File.Reader(t.Name)
-	if err != nil {
-		return err
-	}
-	if n, err := r.ReadAt(p, offset); n < len(p) {
-		if errors.Is(err, io.EOF) {
-			err = io.ErrUnexpectedEOF
-		}
-		return fmt.Errorf("reading %s: %w", t.File.Shard(t.Name), err)
-	}
-	return nil
+	return err
 }
 
 // A Buffer is memory that is used again and again.
@@ -68,88 +52,47 @@ func (b *Buffer[T]) Take(n int) []T {
 	return (*b)[:n]
 }
 
-// A Reader gives results that last until its next Read.
-type Reader struct {
-	raw     Buffer[byte]
-	floats  Buffer[float32]
-	doubles Buffer[float64]
-}
-
-// Read returns n elements from at on, as a flat tensor. They must be whole bytes.
-func (r *Reader) Read(t *Stored, at int64, n int) (safetensors.Tensor, error) {
-	dtype, _ := t.Flat()
-	bits := int64(dtype.Bits())
-	piece := safetensors.Tensor{Info: safetensors.Info{Name: t.Name, DType: dtype, Shape: []int{n}}, Data: r.raw.Take(int(int64(n) * bits / 8))}
-	return piece, t.ReadAt(piece.Data, at*bits/8)
-}
-
-// Floats returns a piece of a floating dtype, and otherwise nil. Only F64 is rounded.
-func (r *Reader) Floats(piece safetensors.Tensor) []float32 {
-	if piece.DType == safetensors.F32 {
-		return valuesOf[float32](piece)
-	}
-	floats := r.floats.Take(piece.Shape[0])
-	switch piece.DType {
-	case safetensors.F64:
-		half.Convert(floats, valuesOf[float64](piece))
-	case safetensors.F16:
-		half.Convert(floats, valuesOf[half.Half](piece))
-	case safetensors.BF16:
-		half.Convert(floats, valuesOf[half.BF16](piece))
+// Decode converts the stored bytes of a real floating dtype. It rounds only F64, into float32.
+func Decode[T float32 | float64](dst []T, data []byte, dtype tensorfile.Facts) {
+	switch dtype.Name {
+	case "F64":
+		half.Decode[float64](dst, data, binary.LittleEndian)
+	case "F32":
+		half.Decode[float32](dst, data, binary.LittleEndian)
+	case "F16":
+		half.Decode[half.Half](dst, data, binary.LittleEndian)
+	case "BF16":
+		half.Decode[half.BF16](dst, data, binary.LittleEndian)
 	default:
-		codes, err := piece.Vector()
-		if err != nil {
-			return nil
+		microfloat.Widen(dst, microfloat.Vector{Format: dtype.Format, Len: len(dst), Data: data})
+	}
+}
+
+// DecodeReal is Decode for integer dtypes too. Those of 64 bits may be rounded.
+func DecodeReal(dst []float64, data []byte, dtype tensorfile.Facts) {
+	if dtype.Class != tensorfile.Integer {
+		Decode(dst, data, dtype)
+		return
+	}
+	for i := range dst {
+		magnitude, isNegative := Integer(data, i, dtype)
+		dst[i] = float64(magnitude)
+		if isNegative {
+			dst[i] = -dst[i]
 		}
-		microfloat.Widen(floats, codes)
 	}
-	return floats
 }
 
-// Doubles returns a piece of any real numeric dtype, and otherwise nil.
-func (r *Reader) Doubles(piece safetensors.Tensor) []float64 {
-	switch piece.DType {
-	case safetensors.F64:
-		return valuesOf[float64](piece)
-	case safetensors.I8:
-		return widen(r, valuesOf[int8](piece))
-	case safetensors.U8:
-		return widen(r, valuesOf[uint8](piece))
-	case safetensors.I16:
-		return widen(r, valuesOf[int16](piece))
-	case safetensors.U16:
-		return widen(r, valuesOf[uint16](piece))
-	case safetensors.I32:
-		return widen(r, valuesOf[int32](piece))
-	case safetensors.U32:
-		return widen(r, valuesOf[uint32](piece))
-	case safetensors.I64:
-		return widen(r, valuesOf[int64](piece))
-	case safetensors.U64:
-		return widen(r, valuesOf[uint64](piece))
+// Integer returns element i of an integer dtype, exactly.
+func Integer(data []byte, i int, dtype tensorfile.Facts) (magnitude uint64, isNegative bool) {
+	var word [8]byte
+	size := dtype.Bits / 8
+	copy(word[:], data[i*size:][:size])
+	bits := binary.LittleEndian.Uint64(word[:])
+	spare := 64 - dtype.Bits
+	signed := int64(bits<<spare) >> spare
+	if dtype.Name[0] == 'I' && signed < 0 {
+		return -uint64(signed), true
 	}
-	floats := r.Floats(piece)
-	if floats == nil {
-		return nil
-	}
-	doubles := r.doubles.Take(len(floats))
-	half.Convert(doubles, floats)
-	return doubles
-}
-
-func widen[T int8 | uint8 | int16 | uint16 | int32 | uint32 | int64 | uint64](r *Reader, values []T) []float64 {
-	doubles := r.doubles.Take(len(values))
-	for i, x := range values {
-		doubles[i] = float64(x)
-	}
-	return doubles
-}
-
-// valuesOf is for a piece whose dtype is known to store T.
-func valuesOf[T safetensors.Scalar](piece safetensors.Tensor) []T {
-	values, err := safetensors.Values[T](piece)
-	if err != nil {
-		panic(err)
-	}
-	return values
+	return bits, false
 }

@@ -108,7 +108,7 @@ func (m *Matrix) dotBody(kernel *dotKernel) dotBody {
 
 func (m *Matrix) hasFusableScales() bool {
 	switch {
-	case m.dividesByTensorScale || m.overhang != Shape{}:
+	case m.DividesByTensorScale || m.overhang != Shape{}:
 		return false
 	case m.hasBlocks():
 		// Below this range, a block's scale times the tensor's could lose bits. Above

@@ -41,9 +41,11 @@ type Matrix struct {
 	ScaleCodes  microfloat.Vector
 	TensorScale *float32 // It is read at each use, since the caller may quantise again.
 
-	// A piece of a stored matrix may have the last two.
-	dividesByTensorScale bool
-	overhang             Shape // How much of the first tile lies above, and to the left of, the piece.
+	// DividesByTensorScale makes it a divisor of each block's scale, as compressed-tensors
+	// has it. Multiplying by its reciprocal would round differently.
+	DividesByTensorScale bool
+
+	overhang Shape // A piece of a matrix has this much of its first tile above it, and to its left.
 
 	rowSize, tilesPerRow int // The first is in bytes.
 }
@@ -81,10 +83,6 @@ func InBlocks(shape Shape, b *mx.Blocks) *Matrix {
 	}
 	return m
 }
-
-// DivideByTensorScale makes the tensor scale a divisor of each block's scale, as
-// compressed-tensors has it. A reciprocal would round differently.
-func (m *Matrix) DivideByTensorScale() { m.dividesByTensorScale = true }
 
 // Whole returns the window that is all of m.
 func (m *Matrix) Whole() Window { return Window{0, m.Rows, 0, m.Cols} }

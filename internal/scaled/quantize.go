@@ -67,6 +67,13 @@ func (t Tiling) Narrow(dst microfloat.Vector, values, scales []float32, at int64
 	return nil
 }
 
+// Widen sets dst to the values of what Narrow gave, for codes of 8 bits.
+func (t Tiling) Widen(dst []float32, codes microfloat.Vector, scales []float32, at int64) {
+	for r := range t.runs(at, len(dst)) {
+		microfloat.WidenScaled(dst[r.start:r.end], codes.Slice(r.start, r.end), scales[r.tile])
+	}
+}
+
 func (t Tiling) runsStartBytes(width int, at int64) bool {
 	startsByte := func(i int) bool { return i%8*width%8 == 0 }
 	return startsByte(t.Cols) && startsByte(t.Tile.Cols) && startsByte(int(at%8))

@@ -82,7 +82,7 @@ func Transpose(dst []float32, dstPitch int, src []float32, srcPitch int, shape S
 }
 
 func (m *Matrix) widenBlocks(dst []float32, pitch int, w Window) {
-	if m.dividesByTensorScale {
+	if m.DividesByTensorScale {
 		m.widenDividedBlocks(dst, pitch, w)
 		return
 	}

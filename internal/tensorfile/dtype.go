@@ -78,3 +78,16 @@ func (f Facts) WordSize() int {
 	}
 	return max(1, f.Bits/8)
 }
+
+// IsReal reports whether elements are integers or real floating-point numbers.
+func (f Facts) IsReal() bool { return f.IsFloat() || f.Class == Integer }
+
+// DTypeOf returns the name of the dtype that stores a format, or "".
+func DTypeOf(format *microfloat.Format) string {
+	for _, facts := range dtypes {
+		if facts.Format == format {
+			return facts.Name
+		}
+	}
+	return ""
+}

@@ -71,7 +71,18 @@ func Locate(path string) (string, error) {
 	if all := slices.Concat(c.Indexes, c.Variants, c.Files); len(all) > 0 {
 		return "", fmt.Errorf("%s holds several checkpoints; name one of %q", path, all)
 	}
+	if err := CheckNotPipeline(path); err != nil {
+		return "", fmt.Errorf("%w: %w", err, fs.ErrNotExist)
+	}
 	return "", fmt.Errorf("%s holds no .safetensors file or index: %w", path, fs.ErrNotExist)
+}
+
+// CheckNotPipeline refuses a diffusers folder, which is several models.
+func CheckNotPipeline(folder string) error {
+	if !ospath.Exists(ospath.Join(folder, "model_index.json")) {
+		return nil
+	}
+	return fmt.Errorf("%s is a diffusers pipeline; convert each component, such as its transformer or vae folder, by itself", folder)
 }
 
 func choose(found []string, usual string) string {
@@ -87,7 +98,8 @@ func choose(found []string, usual string) string {
 func isStale(folder, name string) bool {
 	index, err := ReadIndex(ospath.Join(folder, name))
 	shards := index.Shards()
-	return err == nil && len(shards) > 0 && !slices.ContainsFunc(shards, func(shard string) bool { return ospath.Exists(ospath.Join(folder, shard)) })
+	exists := func(shard string) bool { return ospath.Exists(ospath.Join(folder, shard)) }
+	return err == nil && len(shards) > 0 && !slices.ContainsFunc(shards, exists)
 }
 
 // LeftOut says which safetensors files lie beside a checkpoint's entry, and are none of its files.
