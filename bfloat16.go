@@ -148,7 +148,8 @@ func (b *BF16) UnmarshalText(text []byte) error { return unmarshalText(b, text) 
 // MarshalJSON returns b as a JSON number. NaN and Inf are errors.
 func (b BF16) MarshalJSON() ([]byte, error) { return marshalJSON(b) }
 
-// UnmarshalJSON reads a JSON number, quoted or not. It ignores null.
+// UnmarshalJSON reads a JSON number, quoted or not, and the "+Inf", "-Inf" and
+// "NaN" that a map's keys may be. It ignores null.
 func (b *BF16) UnmarshalJSON(data []byte) error { return unmarshalJSON(b, data) }
 
 // AppendBinary appends the two bytes of b, little-endian.

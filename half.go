@@ -167,7 +167,8 @@ func (h *Half) UnmarshalText(text []byte) error { return unmarshalText(h, text) 
 // MarshalJSON returns h as a JSON number. NaN and Inf are errors.
 func (h Half) MarshalJSON() ([]byte, error) { return marshalJSON(h) }
 
-// UnmarshalJSON reads a JSON number, quoted or not. It ignores null.
+// UnmarshalJSON reads a JSON number, quoted or not, and the "+Inf", "-Inf" and
+// "NaN" that a map's keys may be. It ignores null.
 func (h *Half) UnmarshalJSON(data []byte) error { return unmarshalJSON(h, data) }
 
 // AppendBinary appends the two bytes of h, little-endian.

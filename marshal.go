@@ -19,6 +19,10 @@ func unmarshalText[T Any16](dst *T, text []byte) error {
 func marshalJSON[T Any16](x T) ([]byte, error) { return json.Marshal(shortest(x)) }
 
 func unmarshalJSON[T Any16](dst *T, data []byte) error {
+	// These are what a map's keys become, where they are no JSON numbers.
+	if text := string(data); text == `"+Inf"` || text == `"-Inf"` || text == `"NaN"` {
+		return unmarshalText(dst, data[1:len(data)-1])
+	}
 	// A json.Number takes quoted numbers too, as map keys and the ",string" tag need.
 	var number json.Number
 	err := json.Unmarshal(data, &number)

@@ -49,7 +49,7 @@ func TestJSON(t *testing.T) {
 		_, err = json.Marshal(h)
 		assert.ErrorAs(t, err, &unsupported)
 	}
-	for _, bad := range []string{`1e5`, `"1e5"`, `"NaN"`, `"Inf"`, `""`, `"0x1p0"`, `true`, `[1]`, `{}`} {
+	for _, bad := range []string{`1e5`, `"1e5"`, `"nan"`, `"Inf"`, `""`, `"0x1p0"`, `true`, `[1]`, `{}`} {
 		require.Error(t, json.Unmarshal([]byte(`{"H":`+bad+`}`), &back), bad)
 		assert.Equal(t, sampleRecord().H, back.H, bad)
 	}
@@ -59,6 +59,23 @@ func TestJSON(t *testing.T) {
 	}
 	assert.EqualError(t, json.Unmarshal([]byte(`{"H":1e5}`), &back), "json: cannot unmarshal number 1e5 into Go "+target+" of type half.Half")
 	assert.EqualError(t, json.Unmarshal([]byte(`true`), new(half.BF16)), "json: cannot unmarshal bool into Go value of type half.BF16")
+}
+
+func TestEveryKindOfKeyComesBackFromJSON(t *testing.T) {
+	keyed := map[half.Half]int{half.Inf[half.Half](1): 1, half.Inf[half.Half](-1): 2, half.NaN[half.Half](): 3, {}: 4}
+	var back map[half.Half]int
+	require.NoError(t, json.Unmarshal(fixture.Must(json.Marshal(keyed)), &back))
+	assert.Equal(t, keyed, back)
+}
+
+func TestAnOverflowOfEitherSignIsNotScanned(t *testing.T) {
+	for _, sign := range []int{1, -1} {
+		var h half.Half
+		require.ErrorIs(t, h.Scan(float64(sign)*1e5), strconv.ErrRange)
+		assert.Zero(t, h)
+		require.NoError(t, h.Scan(math.Inf(sign)))
+		assert.True(t, h.IsInf(sign))
+	}
 }
 
 func TestBinary(t *testing.T) {

@@ -112,10 +112,10 @@ func TestWideLayersAreListedUnderTheNamesThatALoaderGivesThem(t *testing.T) {
 		},
 		{
 			modelType: "vit",
-			layers:    []string{"vit_.encoder.layer.0.intermediate.dense", "vit_.encoder.layer.0.output.dense"},
+			layers:    []string{"vit.encoder.layer.0.intermediate.dense", "vit.encoder.layer.0.output.dense"},
 			keep:      []string{"*intermediate*"},
-			wide:      []string{"vit_.layers.0.mlp.fc1"},
-			notListed: []string{"vit_.layers.0.mlp.fc2"},
+			wide:      []string{"vit.layers.0.mlp.fc1"},
+			notListed: []string{"vit.layers.0.mlp.fc2"},
 		},
 		{
 			modelType: "zamba",
@@ -144,7 +144,7 @@ func TestTheConfigHasWhatEachLoaderReads(t *testing.T) {
 	assert.Equal(t, "float-quantized", settingsIn(t, out).Groups["group_0"].Format)
 	out, report := quantized(t, in, checkpoint.FP8Block, keep())
 	assert.Equal(t, []string{"lm_head"}, settingsIn(t, out).Ignored)
-	assert.Contains(t, noticesOf(report), "on a GPU, transformers 5.17 loads falcon in fp8-block without its scales")
+	assert.Contains(t, noticesOf(report), "on a GPU, transformers 5.17 misreads falcon in fp8-block")
 }
 
 func TestOnlyWhatALoaderTakesQuantisedIs(t *testing.T) {
@@ -156,6 +156,7 @@ func TestOnlyWhatALoaderTakesQuantisedIs(t *testing.T) {
 		{"ctrl", "transformer.w", checkpoint.FP8},
 		{"imagegpt", "h.0.attn.c_attn", checkpoint.FP8},
 		{"deepseek_v3", "h.1.eh_proj", checkpoint.FP8Block},
+		{"t5", "h.0.wo", checkpoint.FP8Block},
 		{"mamba", "h.0.mixer.out_proj", checkpoint.NVFP4},
 		{"gpt_bigcode", "h.0.mlp.c_proj", checkpoint.MXFP4},
 		{"qwen2_audio", "audio_tower.layers.0.fc1", checkpoint.FP8},

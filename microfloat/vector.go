@@ -12,6 +12,8 @@ import (
 //
 // Data must be exactly ⌈Len × Width / 8⌉ bytes, or the Vector's use panics.
 // Writing to a Vector leaves the unused bits of its last byte as they are.
+//
+// A Vector goes through JSON and gob whole, and prints its values.
 type Vector struct {
 	Format *Format
 	Len    int

@@ -29,8 +29,9 @@ func savedModel(t *testing.T) {
 
 func TestQuantizeInspectDiffAndDequantize(t *testing.T) {
 	savedModel(t)
+	quantize := commandFor("quantize", "-to", "MXFP4", "-keep", "down*", "-report", "model", "fp4")
 	// 1.25 lies between 1 and 1.5.
-	assert.Subset(t, squeezed(invoke(t, 0, "quantize", "-to", "MXFP4", "-keep", "down*", "-report", "model", "fp4")), []string{
+	assert.Subset(t, squeezed(finish(t, 0, quantize, "most of the model's bytes (67%) stay wide")), []string{
 		"up_proj.weight BF16 0.25 0.177 0 0 0", "left wide: down_proj.weight, since it is to be kept", "left wide: embed_tokens.weight, since it is an embedding",
 	})
 	assert.Subset(t, squeezed(invoke(t, 0, "inspect", "fp4")), []string{"up_proj.weight F4 [2 32] MXFP4, blocks of 32", "without scales: 4 weights, 193 values"})

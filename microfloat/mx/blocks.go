@@ -8,7 +8,7 @@ import (
 )
 
 // Blocks is a quantised slice: its elements, and a scale for each block of them.
-// The last block may be short.
+// The last block may be short. Blocks go through JSON and gob whole.
 type Blocks struct {
 	Scheme           Scheme
 	Elements, Scales microfloat.Vector
@@ -16,12 +16,14 @@ type Blocks struct {
 	// TensorScale multiplies every NVFP4 scale; the other schemes ignore it.
 	// compressed-tensors stores its reciprocal.
 	TensorScale float32
+
+	origin origin
 }
 
 // Make returns Blocks of n zeros.
 func (s Scheme) Make(n int) *Blocks {
 	l := s.layout()
-	return &Blocks{s, l.element.Make(n), l.scale.Make(l.blocks(n)), 1}
+	return &Blocks{Scheme: s, Elements: l.element.Make(n), Scales: l.scale.Make(l.blocks(n)), TensorScale: 1}
 }
 
 // FromBytes returns Blocks of n elements that use the given bytes, without a
@@ -42,6 +44,8 @@ func (s Scheme) FromBytes(n int, elements, scales []byte) (*Blocks, error) {
 
 // Slice returns elements i to j-1, such as one row of a matrix. It shares b's
 // bytes and copies its TensorScale. It panics unless element i starts a block.
+//
+// Quantising a slice of NVFP4 sets b's TensorScale too: see [Options.MaxAbs].
 func (b *Blocks) Slice(i, j int) *Blocks {
 	part := b.slice(i, j) // apart, so that Slice inlines and its result can stay on the stack
 	return &part
@@ -52,7 +56,13 @@ func (b *Blocks) slice(i, j int) Blocks {
 	if i%b.Scheme.BlockLen() != 0 {
 		panic(fmt.Sprintf("mx: element %d does not start a block of %d", i, b.Scheme.BlockLen()))
 	}
-	return Blocks{b.Scheme, b.Elements.Slice(i, j), b.Scales.Slice(l.blocks(i), l.blocks(j)), b.TensorScale}
+	return Blocks{
+		Scheme:      b.Scheme,
+		Elements:    b.Elements.Slice(i, j),
+		Scales:      b.Scales.Slice(l.blocks(i), l.blocks(j)),
+		TensorScale: b.loadTensorScale(),
+		origin:      b.originOf(l.blocks(i)),
+	}
 }
 
 func (l *layout) checkSizes(n int, elements, scales []byte) error {
@@ -72,11 +82,16 @@ func (b *Blocks) checked(n int) *layout {
 	if b.Elements.Len != n {
 		panic(mistake.Lengths{Package: "mx", X: b.Elements.Len, Y: n}.Error())
 	}
-	if b.Elements.Format != l.element.Format || b.Scales.Format != l.scale.Format || b.Scales.Len != l.blocks(n) {
-		panic(fmt.Sprintf("mx: %s needs %v elements and %d scales in %v", l.name, l.element, l.blocks(n), l.scale))
-	}
-	if err := l.checkSizes(n, b.Elements.Data, b.Scales.Data); err != nil {
+	if err := b.check(l); err != nil {
 		panic(err.Error())
 	}
 	return l
+}
+
+func (b *Blocks) check(l *layout) error {
+	n := b.Elements.Len
+	if b.Elements.Format != l.element.Format || b.Scales.Format != l.scale.Format || b.Scales.Len != l.blocks(n) {
+		return fmt.Errorf("mx: %s needs %v elements and %d scales in %v", l.name, l.element, l.blocks(n), l.scale)
+	}
+	return l.checkSizes(n, b.Elements.Data, b.Scales.Data)
 }

@@ -17,8 +17,11 @@ type Options struct {
 	// MaxAbs is for NVFP4: half.MaxAbs of the whole tensor, when src is only a
 	// part of it. Zero means src's own.
 	//
-	// A [Blocks.Slice] has its own copy of TensorScale, so quantising one does not
-	// set the whole's. The caller must: whole.TensorScale = [TensorScale](MaxAbs).
+	// A whole has one TensorScale, which quantising a [Blocks.Slice] of it sets. So
+	// give every slice the same MaxAbs. Quantize panics if a slice needs another
+	// scale than the whole has, while other blocks of the whole are filled. To fill
+	// a whole anew, first set its TensorScale to [TensorScale](MaxAbs).
+	//
 	// Different slices may be quantised at the same time.
 	MaxAbs float32
 }
@@ -27,8 +30,8 @@ type Options struct {
 // nearest even and saturate. A block that holds a NaN or an infinity gets the
 // scale NaN and codes of zero, so that all of it dequantises to NaN.
 //
-// It panics if the lengths differ, if o.Rule is invalid, or if o.MaxAbs is
-// negative or not finite.
+// It panics if the lengths differ, if o.Rule is invalid, if o.MaxAbs is negative or
+// not finite, or if a slice of NVFP4 disagrees with its whole: see [Options.MaxAbs].
 func Quantize[S half.Float](dst *Blocks, src []S, o Options) {
 	l := dst.checked(len(src))
 	if o.Rule > LeastError || !isMagnitude(o.MaxAbs) {
@@ -38,7 +41,7 @@ func Quantize[S half.Float](dst *Blocks, src []S, o Options) {
 		o.MaxAbs = half.MaxAbs(src)
 	}
 	s := newScaler(l, o)
-	dst.TensorScale = s.tensorScale
+	dst.settleTensorScale(s.tensorScale)
 	if floats, isFloat32 := any(src).([]float32); isFloat32 {
 		s.quantize(dst, floats, 0)
 	} else {
@@ -80,5 +83,6 @@ func Dequantize[D half.Float](dst []D, src *Blocks) {
 	if src.Scheme == NVFP4 {
 		tensorScale = src.TensorScale
 	}
-	codec.WidenScaled(l.element.codec, dst, src.Elements.Data, codec.BlockScales(l.scale.codec, src.Scales.Data, 1<<l.blockShift, tensorScale))
+	scales := codec.BlockScales(l.scale.codec, src.Scales.Data, 1<<l.blockShift, tensorScale)
+	codec.WidenScaled(l.element.codec, dst, src.Elements.Data, scales)
 }

@@ -50,7 +50,6 @@ const (
 )
 
 // TensorScale returns what [Quantize] sets for NVFP4, given this [Options.MaxAbs].
-// Whoever quantises a tensor slice by slice must set it in the whole [Blocks].
 // Like Quantize, it panics if maxAbs is negative or not finite.
 func TensorScale(maxAbs float32) float32 {
 	if !isMagnitude(maxAbs) {
@@ -86,7 +85,8 @@ func newScaler(l *layout, o Options) scaler {
 	s := scaler{layout: l, isNVFP4: l == &layouts[NVFP4], divisor: 1, tensorScale: 1}
 	element := l.element.codec
 	largest := l.element.Decode(uint8(element.MaxCode))
-	switch s.emax = math.Float32bits(largest)>>mantissaBits - 127; {
+	s.emax = math.Float32bits(largest)>>mantissaBits - 127
+	switch {
 	case s.isNVFP4:
 		s.tensorScale = TensorScale(o.MaxAbs)
 		s.divisor, s.reciprocal = largest, 1/s.tensorScale
@@ -97,7 +97,8 @@ func newScaler(l *layout, o Options) scaler {
 	case o.Rule == Even:
 		s.carry = 1 << (mantissaBits - 1 - element.MantissaBits)
 	}
-	if s.isSearching = o.Rule == LeastError; s.isSearching {
+	s.isSearching = o.Rule == LeastError
+	if s.isSearching {
 		s.search = newSearch(&s, largest)
 	}
 	return s

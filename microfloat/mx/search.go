@@ -30,7 +30,8 @@ func newSearch(s *scaler, largest float32) search {
 		blockLen: 1 << s.layout.blockShift, isRelative: true,
 		offsets: [9]int32{0, 1}, count: 2, highest: 0xfe, toField: 127, dropped: mantissaBits,
 		power: 1, tensorScale: 1, reciprocal: 1,
-		largest: largest, smallestNormal: element.Values()[1<<element.MantissaBits], lift: float32(int32(1) << (mantissaBits - element.MantissaBits)),
+		largest: largest, smallestNormal: element.Values()[1<<element.MantissaBits],
+		lift: float32(int32(1) << (mantissaBits - element.MantissaBits)),
 	}
 	if s.isNVFP4 {
 		h.isRelative, h.offsets, h.count = false, [9]int32{0, -2, -1, 1, 2, 3, 4, 5, 6}, 9

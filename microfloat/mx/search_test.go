@@ -2,6 +2,7 @@ package mx_test
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -100,4 +101,21 @@ func TestLeastErrorTakesATenthOffNVFP4(t *testing.T) {
 	src, back := fixture.Normal[float32](1<<14, 3), make([]float32, 1<<14)
 	mx.Dequantize(back, searched(mx.NVFP4, src))
 	require.Less(t, half.MeasureLoss(back, src).RMSError, 0.083)
+}
+
+// Two scales are often within a rounding of each other, and then the order of the sum picks one.
+func TestLeastErrorBreaksNearTiesAlikeOnEveryPath(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	src := make([]float32, kerneltest.Thinning(1<<17, 1<<12))
+	for _, s := range []mx.Scheme{mx.MXFP4, mx.NVFP4} {
+		// Values that many scales hold almost equally well leave only their last bits to decide.
+		for i := range src {
+			src[i] = float32(rng.IntN(15)) / 2 * (1 + float32(rng.IntN(4))*0x1p-22)
+		}
+		var want quantized
+		kerneltest.Portable(func() { want = unpacked(searched(s, src)) })
+		for range kerneltest.Paths() {
+			want.check(t, searched(s, src), isa.Current())
+		}
+	}
 }

@@ -20,12 +20,26 @@ type Family struct {
 	// Experts says how the model's stacks of experts are stored and loaded.
 	Experts Experts
 
-	// HasLinearSubclass says that the layers are of a subclass of Linear, which the FP8 kernels of transformers pass over.
-	HasLinearSubclass bool
+	// Quirks are faults of transformers 5.17 with the model.
+	Quirks Quirks
 
-	wide, touched, towers []*regexp.Regexp
-	renames               []rename
+	wide, touched, towers, unconverted, inFloat32 []*regexp.Regexp
+	renames                                       []rename
 }
+
+// Quirks is a set of them.
+type Quirks uint8
+
+// The first two are for fp8-block, which transformers loads in one way with a GPU and in another without.
+const (
+	FailsOnGPU Quirks = 1 << iota
+	FailsOnCPU
+	// WidensRowScales says that it makes F32 of every tensor with "scale" in its name, and so of the weights too.
+	WidensRowScales
+)
+
+// Has reports whether q has a quirk.
+func (q Quirks) Has(quirk Quirks) bool { return q&quirk != 0 }
 
 // A rename is a part of a layer's name in a file, and what transformers makes of it.
 type rename struct{ stored, loaded string }
@@ -68,7 +82,9 @@ func typesIn(config jsonedit.Object, depth int) (types []string) {
 
 func (f *Family) learn(row facts) {
 	f.Experts |= row.experts
-	f.HasLinearSubclass = f.HasLinearSubclass || row.hasLinearSubclass
+	f.Quirks |= row.quirks
+	f.unconverted = appendPattern(f.unconverted, row.unconverted)
+	f.inFloat32 = appendPattern(f.inFloat32, row.inFloat32)
 	f.wide = appendPattern(f.wide, row.wide)
 	f.touched = appendPattern(f.touched, row.touched)
 	f.towers = appendPattern(f.towers, row.towers)
@@ -92,6 +108,12 @@ func matchesAny(patterns []*regexp.Regexp, layer string) bool {
 // TouchesAtLoad reports whether the model reads a layer's weight while transformers
 // loads it. A layer of packed FP4 has no tensor of that name.
 func (f *Family) TouchesAtLoad(layer string) bool { return matchesAny(f.touched, layer) }
+
+// IsUnconverted reports whether the FP8 kernels of transformers leave a layer wide, whatever the config says.
+func (f *Family) IsUnconverted(layer string) bool { return matchesAny(f.unconverted, layer) }
+
+// NeedsFloat32 reports whether a quantised model must store a tensor in F32, to compute as the plain one does.
+func (f *Family) NeedsFloat32(tensor string) bool { return matchesAny(f.inFloat32, tensor) }
 
 // LoadedNames returns a layer's name, and any others that it may have once it is loaded.
 func (f *Family) LoadedNames(layer string) []string {

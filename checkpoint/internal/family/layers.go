@@ -43,7 +43,7 @@ func (f *Family) WhyNotLinear(layer string) string {
 }
 
 // TowerPattern matches the name of any module in a vision or audio tower. Go and Python read it alike.
-const TowerPattern = `(.*\.)?(visual|vit|vision_\w+|\w+_tower|audio_(model|encoder)|(image|audio)_embed|\w+_projector)\..*`
+const TowerPattern = `(.*\.)?(visual|vision_\w+|\w+_tower|audio_(model|encoder)|(image|audio)_embed|\w+_projector)\..*`
 
 var towers = regexp.MustCompile(`^` + TowerPattern)
 
@@ -122,6 +122,8 @@ const (
 	SeparateIfCompressed
 	// LoadsBlocks says that it takes MXFP4 stacks in gpt-oss's layout.
 	LoadsBlocks
+	// EitherWay says that some files have the stacks turned, and some do not.
+	EitherWay
 )
 
 // Has reports whether e has all of facts.

@@ -10,8 +10,11 @@ type facts struct {
 	towers  string // a pattern for layers of a tower that has an unusual name
 	renames string // pairs of the form stored>loaded, apart by spaces
 
-	experts           Experts
-	hasLinearSubclass bool
+	unconverted string // a pattern for layers that the FP8 kernels of transformers leave wide
+	inFloat32   string // a pattern for tensors that a plain load widens to F32, and a quantised one does not
+
+	experts Experts
+	quirks  Quirks
 }
 
 // usualRenames are harmless in the models that do not have them.
@@ -31,7 +34,18 @@ var table = []facts{
 	// Matrices that are not linear layers.
 	{types: "gpt2 gpt-sw3 openai-gpt imagegpt decision_transformer clvp", wide: `c_attn|q_attn|c_proj|c_fc`}, // Conv1D
 	{types: "zamba zamba2", wide: `(shared_transf|shared_transformer)\..*`},                                  // tied between blocks
-	{types: "falcon", hasLinearSubclass: true},
+	{types: "axk2", wide: `W_down|W_up`},                                                                     // a norm's gate
+	{types: "shieldgemma2", wide: `model\.model\..*`},                                                        // saved under names that do not load
+
+	// Dtypes at load.
+	{types: "t5 mt5 umt5 udop pop2piano", unconverted: `wo`},
+	{types: "deepseek_v4", unconverted: `compressor\.(wkv|wgate)`},
+	{types: "hy_v4", inFloat32: `hc_\w+|\w*sink\w*`, quirks: WidensRowScales},
+
+	// Faults of the loader with fp8-block.
+	{types: "falcon", quirks: FailsOnGPU},     // Its layers are of a subclass of Linear.
+	{types: "nemotron_h", quirks: FailsOnGPU}, // Its experts name their activation differently.
+	{types: "hrm_text inkling_mm_model qianfan_ocr sapiens2 tipsv2 tipsv2_dpt tipsv2_vision_model", quirks: FailsOnCPU},
 
 	// Layers that are split or joined at load, in a way that loses their scales.
 	{
@@ -59,6 +73,7 @@ var table = []facts{
 	},
 	{types: "minimax_m3_vl", wide: `shared_experts\.(gate|up)_proj`, renames: "shared_experts.gate_proj>shared_experts.gate_up_proj"},
 	{types: "ernie4_5_vl_moe", towers: `resampler_model\..*`},
+	{types: "hunyuan_vl", towers: `vit\..*`},
 	{types: "qianfan_ocr", towers: `mlp1\.\d+`},
 	{types: "cosmos3_omni", towers: `(blocks|deepstack_merger_list)\..*`},
 
@@ -120,6 +135,7 @@ var table = []facts{
 
 	// Stacks of experts.
 	{types: "gpt_oss", experts: Turned | LoadsBlocks},
+	{types: "qwen3_vl_moe qwen3_vl_moe_text", experts: EitherWay},
 	{types: "openai_privacy_filter", experts: Turned},
 	{types: "llama4 llama4_text", experts: Turned | SeparateIfCompressed},
 	{

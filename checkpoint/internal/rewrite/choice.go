@@ -119,9 +119,9 @@ func (c *choice) judgeByNames(all []values.Tensor) {
 		case m.kind != kindStack && hasOtherParameters[m.layer]:
 			m.why = "its layer has other parameters than a linear one"
 		default:
-			hasBlocks = hasBlocks || of.IsInBlock
 			hasBody = hasBody || of.IsInBlock && !of.IsInTower
 		}
+		hasBlocks = hasBlocks || of.IsInBlock
 	}
 	// A model that is all tower has no other body. Outside the blocks, a loader's layers
 	// are heads and projections, which may be tied or renamed in ways that no file shows.
@@ -159,6 +159,10 @@ func (c *choice) whyNotInScheme(m *matrix) string {
 		return "gpt-oss has only its experts quantised"
 	case c.scheme == convention.GPTOSS:
 		return c.scheme.WhyMisfit(c.asOutIn(m).Shape)
+	case c.scheme == convention.FP8 && c.family.Quirks.Has(family.WidensRowScales):
+		return "transformers loads " + c.family.Type + " with fp8's scales in F32, and then fails; it loads mxfp8"
+	case c.scheme == convention.FP8Block && c.family.IsUnconverted(m.layer):
+		return "transformers keeps it wide in fp8-block"
 	case m.kind == kindStack:
 		return c.whyStackIsWide(m)
 	case c.scheme.IsFP4() && c.family.TouchesAtLoad(m.layer):
@@ -174,7 +178,7 @@ func (c *choice) whyStackIsWide(m *matrix) string {
 	switch {
 	case c.isGPTOSSStack(m):
 		return "loaders read gpt-oss's experts only in mxfp4"
-	case !c.maySeparate() && (isTurned || isOriginal):
+	case !c.maySeparate() && (isTurned || isOriginal || c.family.Experts.Has(family.EitherWay)):
 		return "no loader reads this model's stacked experts in " + c.scheme.Name
 	case !c.maySeparate() && !c.scheme.StoresStacks:
 		return "loaders read this model's stacked experts only in " + convention.FP8Block.Name

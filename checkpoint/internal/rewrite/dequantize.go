@@ -65,6 +65,8 @@ func (r *rewrite) addPlain(tensors []values.Tensor, rule plainRule) (wideCast in
 		isWide := from.Bits() >= 16
 		switch {
 		case t.Weight.Layout != nil:
+		case r.isQuantised && isWide && r.model.Config.Family.NeedsFloat32(t.Name) && isCastable(t):
+			to = safetensors.F32
 		case from == to || !isCastable(t) || r.keeps(t) || isWide && !rule.castsWide:
 			to = from
 		case from == safetensors.F32 && rule.sparesF32:

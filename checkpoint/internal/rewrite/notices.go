@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/half/half/checkpoint/internal/convention"
+	"github.com/half/half/checkpoint/internal/family"
 	"github.com/half/half/checkpoint/internal/values"
 )
 
@@ -62,12 +63,11 @@ func (c *choice) loaderNotices() (all []string) {
 			all = append(all, "vLLM does not load experts in fp8; it wants fp8-block for them")
 		}
 	case convention.FP8Block:
-		if hasStacks {
-			all = append(all, "without a GPU, transformers 5.17 loads stacked experts without their scales; "+
-				"it loads this model there in fp8, which leaves them wide")
+		if hasStacks || c.family.Quirks.Has(family.FailsOnCPU) {
+			all = append(all, "without a GPU, transformers 5.17 misreads this model in fp8-block; it loads mxfp8 anywhere")
 		}
-		if c.family.HasLinearSubclass {
-			all = append(all, "on a GPU, transformers 5.17 loads "+c.family.Type+" in fp8-block without its scales; it loads fp8 and mxfp8")
+		if c.family.Quirks.Has(family.FailsOnGPU) {
+			all = append(all, "on a GPU, transformers 5.17 misreads "+c.family.Type+" in fp8-block; it loads fp8 anywhere")
 		}
 	}
 	return all

@@ -43,6 +43,7 @@ func (r *rewrite) planQuantize(to *convention.Scheme) error {
 		rule.to, rule.castsWide = safetensors.BF16, true
 		r.setDType(rule.to)
 	}
+	r.isQuantised = true
 	r.addQuantised(c.quantised, c.scheme, rule.to)
 	if r.addPlain(c.wide, rule) > 0 && to.IsFP4() {
 		r.notice("the wide tensors are cast to BF16, since FP4 needs a BF16 model")
@@ -81,7 +82,6 @@ func usualDType(all []values.Tensor) safetensors.DType {
 }
 
 func (r *rewrite) writeSettings(c *choice) {
-	r.isQuantised = true
 	if first := c.quantised[0]; convention.IsOriginalGPTOSS(first.Name, first.Shape) {
 		r.isQuantised = false // Its loader takes no setting that it does not know, and needs none.
 		return
