@@ -103,10 +103,11 @@ func (a *attachments) module(name string) *module {
 	return a.modules[name]
 }
 
-// add lets codes win a tie for the largest.
+// add lets codes win a tie for the largest. A scale never is, though padding may make it larger than its codes.
 func (m *module) add(t *source.Tensor) {
 	m.tensors = append(m.tensors, t)
 	switch {
+	case isCodes(t) && (isMarker(t) || scaleWord.MatchString(leafOf(t))):
 	case m.largest == nil || t.Size() > m.largest.Size():
 		m.largest = t
 	case t.Size() == m.largest.Size() && isCodes(t) && !isCodes(m.largest):
@@ -136,7 +137,7 @@ func (a *attachments) ownersOf(t *source.Tensor) []*source.Tensor {
 	// and quanto keeps all the parts of one weight in a module of that name.
 	name, _ := source.SplitName(t.Name)
 	here := a.modules[name]
-	if name == "" || here == nil || here.largest == t || !isCodes(here.largest) {
+	if name == "" || here == nil || here.largest == nil || here.largest == t || !isCodes(here.largest) {
 		return nil
 	}
 	if here.largest.Facts().Class == tensorfile.Integer || strings.HasSuffix("."+name, ".weight.") {
