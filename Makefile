@@ -79,7 +79,7 @@ $(POSTGRES):
 # PYTHON needs torch, transformers, accelerate and compressed-tensors.
 test-transformers:
 	go build -o $(TOOLS)/half ./cmd/half
-	HF_HUB_OFFLINE=1 $(PYTHON) interop/transformers/check.py $(TOOLS)/half $(KINDS)
+	HF_HUB_OFFLINE=1 $(PYTHON) interop/transformers/sweep.py $(TOOLS)/half $(SWEEPFLAGS)
 
 test-race:
 	go test -short -race ./...
@@ -88,7 +88,7 @@ lint: $(LINT)
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "not gofmt-ed: $$unformatted"; exit 1; }
 	GOARCH=amd64 go vet ./...
 	GOARCH=arm64 go vet ./...
-	GOOS=windows go vet ./safetensors ./checkpoint ./cmd/... ./internal/atomicfile ./internal/mmap ./internal/ospath
+	GOOS=windows go vet ./safetensors ./checkpoint/... ./cmd/... ./internal/atomicfile ./internal/mmap ./internal/ospath
 	GOARCH=amd64 $(LINT) run
 	GOARCH=arm64 $(LINT) run
 	$(LINT) run --build-tags purego

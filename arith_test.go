@@ -82,7 +82,8 @@ func testArithmeticAgainstRationals[T number[T]](t *testing.T) {
 			"div": new(big.Rat).Quo(a, b), "fma": new(big.Rat).Add(product, c),
 		} {
 			for _, r := range oracle.Roundings() {
-				if _, got := operate(name, x, y, z, fixture.Rounding(r)); exact.Sign() != 0 && uint32(got.Bits()) != f.RoundRat(exact, r) {
+				if _, got := operate(name, x, y, z, fixture.Rounding(r)); exact.Sign() != 0 &&
+					uint32(got.Bits()) != f.RoundRat(exact, r) {
 					t.Fatalf("%s %04x %04x %04x under %v gives %04x", name, x.Bits(), y.Bits(), z.Bits(), r, got.Bits())
 				}
 			}
@@ -158,8 +159,10 @@ func testOrderAndSign[T number[T]](t *testing.T) {
 	for _, x := range values {
 		for _, y := range values {
 			a, b := exactly(x), exactly(y)
-			if x.Equal(y) != (a == b) || x.Less(y) != (a < b) || x.LessEqual(y) != (a <= b) || x.Compare(y) != cmp.Compare(a, b) ||
-				x.Min(y) != of(min(a, b)) || x.Max(y) != of(max(a, b)) || x.CopySign(y).Bits() != x.Bits()&0x7fff|y.Bits()&0x8000 {
+			if x.Equal(y) != (a == b) || x.Less(y) != (a < b) || x.LessEqual(y) != (a <= b) ||
+				x.Compare(y) != cmp.Compare(a, b) ||
+				x.Min(y) != of(min(a, b)) || x.Max(y) != of(max(a, b)) ||
+				x.CopySign(y).Bits() != x.Bits()&0x7fff|y.Bits()&0x8000 {
 				t.Fatalf("%04x and %04x", x.Bits(), y.Bits())
 			}
 		}

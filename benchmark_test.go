@@ -11,7 +11,8 @@ import (
 func benchmarkConvert[D, S half.Float](b *testing.B) {
 	for _, n := range []int{16, 4096, 65536} {
 		dst, src := make([]D, n), fixture.Normal[S](n, 1)
-		fixture.Bench(b, fmt.Sprint(fixture.NameOf[S](), "To", fixture.NameOf[D](), "/n=", n), n, func() { half.Convert(dst, src) })
+		fixture.Bench(b, fmt.Sprint(fixture.NameOf[S](), "To", fixture.NameOf[D](), "/n=", n),
+			n, func() { half.Convert(dst, src) })
 	}
 }
 

@@ -259,7 +259,9 @@ func TestMistakesPanicBeforeWriting(t *testing.T) {
 	assert.PanicsWithError(t, mode, func() { half.ConvertWith(dst[:0], ones[:0], invalid) })
 	assert.PanicsWithError(t, mode, func() { half.From[half.BF16](1, invalid) })
 	assert.PanicsWithError(t, mode, func() { half.Add(dst[0], dst[0], invalid) })
-	assert.PanicsWithValue(t, "half: 41 values take 82 bytes, not 80", func() { half.Encode[half.Half](raw, ones, binary.LittleEndian) })
+	assert.PanicsWithValue(t, "half: 41 values take 82 bytes, not 80", func() {
+		half.Encode[half.Half](raw, ones, binary.LittleEndian)
+	})
 	assert.PanicsWithValue(t, "half: 40 values take 80 bytes, not 81", func() {
 		half.Decode[half.Half](wide, slices.Repeat([]byte{1}, 81), binary.BigEndian)
 	})
@@ -299,8 +301,12 @@ func TestLongCallsYield(t *testing.T) {
 	kerneltest.RequirePreemptible(t, half.Convert[half.Half, float32])
 	kerneltest.RequirePreemptible(t, half.Convert[half.Half, half.BF16])
 	kerneltest.RequirePreemptible(t, half.Convert[half.Half, half.Half])
-	kerneltest.RequirePreemptible(t, func(dst []half.BF16, src []float32) { half.ConvertWith(dst, src, half.Rounding{Saturate: true}) })
-	kerneltest.RequirePreemptible(t, func(dst []half.BF16, src []float32) { half.ConvertStochastic(dst, src, new(half.Stochastic)) })
+	kerneltest.RequirePreemptible(t, func(dst []half.BF16, src []float32) {
+		half.ConvertWith(dst, src, half.Rounding{Saturate: true})
+	})
+	kerneltest.RequirePreemptible(t, func(dst []half.BF16, src []float32) {
+		half.ConvertStochastic(dst, src, new(half.Stochastic))
+	})
 	kerneltest.RequirePreemptible(t, func(_, src []float32) { half.MaxAbs(src) })
 }
 

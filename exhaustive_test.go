@@ -106,7 +106,8 @@ func exhaustiveArithmetic[T number[T]](t *testing.T, o sweep.Options, add, mul, 
 					}
 					size, code := math.Abs(exact), got&0x7fff
 					if exact != exact && got == nan ||
-						code <= inf && math.Signbit(exact) == (got != code) && size >= lowest[code] && (code == inf || size < lowest[code+1]) {
+						code <= inf && math.Signbit(exact) == (got != code) && size >= lowest[code] &&
+							(code == inf || size < lowest[code+1]) {
 						continue
 					}
 					return fmt.Errorf("%s of %04x and %04x gives %04x for %g", name, x, y+j, got, exact)
@@ -124,7 +125,8 @@ func lowestMagnitudes(f *oracle.Format) []float64 {
 	lowest := make([]float64, f.Finite()+1)
 	for code := uint32(1); code <= f.Finite(); code++ {
 		tie := (f.Unbounded(code-1) + f.Unbounded(code)) / 2
-		if lowest[code] = tie; f.Round(tie, oracle.Rounding{}) != code {
+		lowest[code] = tie
+		if f.Round(tie, oracle.Rounding{}) != code {
 			lowest[code] = math.Nextafter(tie, math.Inf(1))
 		}
 	}

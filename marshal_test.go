@@ -57,8 +57,10 @@ func TestJSON(t *testing.T) {
 	if strings.Contains(runtime.Version(), "jsonv2") {
 		target = "value" // that decoder adds no field to an Unmarshaler's error
 	}
-	assert.EqualError(t, json.Unmarshal([]byte(`{"H":1e5}`), &back), "json: cannot unmarshal number 1e5 into Go "+target+" of type half.Half")
-	assert.EqualError(t, json.Unmarshal([]byte(`true`), new(half.BF16)), "json: cannot unmarshal bool into Go value of type half.BF16")
+	assert.EqualError(t, json.Unmarshal([]byte(`{"H":1e5}`), &back),
+		"json: cannot unmarshal number 1e5 into Go "+target+" of type half.Half")
+	assert.EqualError(t, json.Unmarshal([]byte(`true`), new(half.BF16)),
+		"json: cannot unmarshal bool into Go value of type half.BF16")
 }
 
 func TestEveryKindOfKeyComesBackFromJSON(t *testing.T) {
@@ -154,7 +156,8 @@ func TestSQL(t *testing.T) {
 
 	h := half.FromFloat32(7)
 	for cause, src := range map[string]driver.Value{
-		"NULL": nil, "a bool": true, "invalid syntax": "seven", "65520: value out of range": 65520.0, `"70000": value out of range`: int64(70000),
+		"NULL": nil, "a bool": true, "invalid syntax": "seven", "65520: value out of range": 65520.0,
+		`"70000": value out of range`: int64(70000),
 	} {
 		require.ErrorContains(t, h.Scan(src), cause)
 		assert.Equal(t, half.FromFloat32(7), h)

@@ -32,7 +32,8 @@ func testEveryCodeWidens[T number[T]](t *testing.T) {
 			size >= smallestNormal && size < math.Inf(1), size > 0 && size < smallestNormal, math.Signbit(v),
 		}
 		if got != want || bitsOf(x.Float32()) != expected[float32](x, oracle.Rounding{}) || bitsOf(x.Float64()) != bitsOf(v) {
-			t.Fatalf("%04x: float32 %08x, float64 %016x, predicates %v; want %v, %v", x.Bits(), bitsOf(x.Float32()), bitsOf(x.Float64()), got, v, want)
+			t.Fatalf("%04x: float32 %08x, float64 %016x, predicates %v; want %v, %v", x.Bits(),
+				bitsOf(x.Float32()), bitsOf(x.Float64()), got, v, want)
 		}
 	}
 }
@@ -93,7 +94,8 @@ func TestExact(t *testing.T) {
 
 func TestSpecialValues(t *testing.T) {
 	assert.Equal(t, []uint16{0x7e00, 0x7c00, 0x7c00, 0xfc00},
-		half.ViewBits([]half.Half{half.NaN[half.Half](), half.Inf[half.Half](1), half.Inf[half.Half](0), half.Inf[half.Half](-1)}))
+		half.ViewBits([]half.Half{half.NaN[half.Half](), half.Inf[half.Half](1),
+			half.Inf[half.Half](0), half.Inf[half.Half](-1)}))
 	assert.Equal(t, []uint16{0x7fc0, 0x7f80, 0xff80},
 		half.ViewBits([]half.BF16{half.NaN[half.BF16](), half.Inf[half.BF16](1), half.Inf[half.BF16](-1)}))
 }
@@ -121,8 +123,10 @@ func TestLimits(t *testing.T) {
 		got       half.Limits
 		constants [4]float64
 	}{
-		{oracle.Half, half.LimitsOf[half.Half](), [4]float64{half.MaxHalf, half.SmallestNormalHalf, half.SmallestNonzeroHalf, half.EpsilonHalf}},
-		{oracle.BF16, half.LimitsOf[half.BF16](), [4]float64{half.MaxBF16, half.SmallestNormalBF16, half.SmallestNonzeroBF16, half.EpsilonBF16}},
+		{oracle.Half, half.LimitsOf[half.Half](),
+			[4]float64{half.MaxHalf, half.SmallestNormalHalf, half.SmallestNonzeroHalf, half.EpsilonHalf}},
+		{oracle.BF16, half.LimitsOf[half.BF16](),
+			[4]float64{half.MaxBF16, half.SmallestNormalBF16, half.SmallestNonzeroBF16, half.EpsilonBF16}},
 		{oracle.Float32, half.LimitsOf[float32](), [4]float64{math.MaxFloat32, 0x1p-126, math.SmallestNonzeroFloat32, 0x1p-23}},
 	} {
 		f := c.format

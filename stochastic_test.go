@@ -84,7 +84,8 @@ func testStochasticIsUnbiased[T half.Any16](t *testing.T) {
 		for seed, p := range []float64{1.0 / 1024, 0.125, 0.5, 0.8125} {
 			x := float32(f.Value(lower) + p*(f.Value(lower+1)-f.Value(lower)))
 			ups := 0.0
-			for _, y := range stochastic[T](slices.Repeat([]float32{x}, trials), half.Stochastic{Seed: uint64(seed), Offset: uint64(lower) << 16}) {
+			for _, y := range stochastic[T](slices.Repeat([]float32{x}, trials),
+				half.Stochastic{Seed: uint64(seed), Offset: uint64(lower) << 16}) {
 				ups += float64(uint32(y.Bits()) - lower)
 			}
 			assert.InDelta(t, p, ups/trials, 5*math.Sqrt(p*(1-p)/trials), "above %04x", lower)

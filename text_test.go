@@ -57,7 +57,8 @@ func TestVerbsMatchFloat32(t *testing.T) {
 	} {
 		assert.Equal(t, want, fmt.Sprintf(layout, tenth))
 	}
-	assert.Equal(t, "[0.1 65500] {X:0.1}", fmt.Sprintf("%v %+v", []half.Half{tenth, half.FromFloat32(65504)}, struct{ X half.Half }{tenth}))
+	assert.Equal(t, "[0.1 65500] {X:0.1}", fmt.Sprintf("%v %+v",
+		[]half.Half{tenth, half.FromFloat32(65504)}, struct{ X half.Half }{tenth}))
 }
 
 func checkParse[T half.Any16](t *testing.T, text string, want uint16) {
@@ -135,7 +136,8 @@ func TestParseWordsAndErrors(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
 		"0.1", "-65520", "65519.999999999999999999", "2.98023223876953125e-8", "1.00048828125000000000001", "0x1.002p0",
-		"0x1_0.02000000000000001p-4", "1.00390625", "4.5917748078995605780028770985243971789791623311409668808935613526500674197450280189514160156251e-41",
+		"0x1_0.02000000000000001p-4", "1.00390625",
+		"4.5917748078995605780028770985243971789791623311409668808935613526500674197450280189514160156251e-41",
 		"3.3961775292304601e38", ".5", "5.", "1e400", "1e-400", "inf", "nan", "", "1_0", "0b1", "1/3",
 	} {
 		f.Add(seed)

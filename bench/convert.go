@@ -52,7 +52,9 @@ func scalarConversions() {
 	x448, shogo := retyped[float16.Float16](h), retyped[floats.Float16](h)
 	row("FromFloat32", inL1, func() { each(h, f, half.FromFloat32) },
 		side{"x448/float16", func() { each(x448, f, float16.Fromfloat32) }},
-		side{"shogo82148/floats", func() { each(shogo, f, func(x float32) floats.Float16 { return floats.Float32(x).Float16() }) }})
+		side{"shogo82148/floats", func() {
+			each(shogo, f, func(x float32) floats.Float16 { return floats.Float32(x).Float16() })
+		}})
 	row("Half.Float32", inL1, func() { each(out, h, half.Half.Float32) },
 		side{"x448/float16", func() { each(out, x448, float16.Float16.Float32) }},
 		side{"shogo82148/floats", func() { each(out, shogo, func(x floats.Float16) float32 { return float32(x.Float32()) }) }})

@@ -32,14 +32,17 @@ func checkpointTable() {
 		}
 	}
 	theirs := func(path string) side {
-		return side{"nlpodyssey/safetensors", func() { fixture.Must(peer.Deserialize(fixture.Must(os.ReadFile(path)))).Tensor("0") }}
+		return side{"nlpodyssey/safetensors", func() {
+			fixture.Must(peer.Deserialize(fixture.Must(os.ReadFile(path)))).Tensor("0")
+		}}
 	}
 	if name := "Load 256 MiB of BF16, mapped"; wanted(name) {
 		mapped := safetensors.Options{Policy: safetensors.KeepNative, Mmap: true}
 		values := fixture.Normal[half.BF16](128<<20, 1)
 		large, small := save("large", vector("0", values)), save("small", vector("0", values[:512]))
 		row(name, 1e6, ours(large, mapped), side{"the same for 1 KiB", ours(small, mapped)})
-		row(strings.Replace(name, "mapped", "read", 1), 1e6, ours(large, safetensors.Options{Policy: safetensors.KeepNative}), theirs(large))
+		read := safetensors.Options{Policy: safetensors.KeepNative}
+		row(strings.Replace(name, "mapped", "read", 1), 1e6, ours(large, read), theirs(large))
 	}
 	if name := "Load 64 MiB of BF16, widened"; wanted(name) {
 		values := fixture.Normal[half.BF16](inMemory, 1)

@@ -42,11 +42,15 @@ func BenchmarkRewrite(b *testing.B) {
 			fixture.Must(checkpoint.Convert(b.Context(), wide, out, to, half.Rounding{}, checkpoint.Options{}))
 		})
 	}
-	for _, scheme := range []checkpoint.Scheme{checkpoint.FP8, checkpoint.FP8Block, checkpoint.MXFP8, checkpoint.MXFP4, checkpoint.NVFP4} {
-		run("quantize/"+string(scheme), func() { fixture.Must(checkpoint.Quantize(b.Context(), wide, out, scheme, checkpoint.Options{})) })
+	for _, scheme := range []checkpoint.Scheme{checkpoint.FP8, checkpoint.FP8Block,
+		checkpoint.MXFP8, checkpoint.MXFP4, checkpoint.NVFP4} {
+		run("quantize/"+string(scheme), func() {
+			fixture.Must(checkpoint.Quantize(b.Context(), wide, out, scheme, checkpoint.Options{}))
+		})
 		fixture.Must(checkpoint.Quantize(b.Context(), wide, out+".small", scheme, force))
 		run("dequantize/"+string(scheme), dequantize(out+".small"))
 	}
 	run("dequantize/gpt-oss", dequantize(model(b, "",
-		raw("w_blocks", st.U8, dims(16, 4096, 128, 16), 1, 0x92, 0x37), raw("w_scales", st.U8, dims(16, 4096, 128), 120, 121))+"/"+fileName))
+		raw("w_blocks", st.U8, dims(16, 4096, 128, 16), 1, 0x92, 0x37),
+		raw("w_scales", st.U8, dims(16, 4096, 128), 120, 121))+"/"+fileName))
 }

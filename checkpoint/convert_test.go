@@ -45,13 +45,16 @@ func needLinks(t *testing.T) {
 func TestWhatBelongsToCodesIsNeverCast(t *testing.T) {
 	fp8 := func(name string) st.Tensor { return raw(name, st.F8E4M3, dims(2), 0x38) }
 	bound := []st.Tensor{
-		number("bnb.weight"), number("bnb.weight.absmax"), number("bnb.weight.nested_offset"), raw("bnb.weight.quant_state.bitsandbytes__nf4", st.U8, dims(2), 1),
-		fp8("attn.k_proj.weight"), number("attn.k_proj.weight_scale"), number("attn.k_scale"), number("attn.out_scale"), fp8("scaled_fp8"),
+		number("bnb.weight"), number("bnb.weight.absmax"), number("bnb.weight.nested_offset"),
+		raw("bnb.weight.quant_state.bitsandbytes__nf4", st.U8, dims(2), 1),
+		fp8("attn.k_proj.weight"), number("attn.k_proj.weight_scale"), number("attn.k_scale"),
+		number("attn.out_scale"), fp8("scaled_fp8"),
 		fp8("m.down.weight"), number("m.down.quantizer._amax"),
 		raw("aqlm.codes", st.I16, dims(8), 1), number("aqlm.codebooks"),
 		number("ct.weight_packed"), number("ct.weight_scale"),
 	}
-	cast := []st.Tensor{number("aqlm.bias"), number("bnb.bias"), number("attn.norm.scale"), number("m.down.lora.weight"), number("top")}
+	cast := []st.Tensor{number("aqlm.bias"), number("bnb.bias"), number("attn.norm.scale"),
+		number("m.down.lora.weight"), number("top")}
 	dir, out := sharded(t, slices.Concat(bound, cast)...), t.TempDir()
 	assert.Contains(t, convert(t, dir, out, st.F16, force), "dequantize")
 	whole := stored(t, out)
@@ -70,7 +73,8 @@ func TestNoLossIsSilent(t *testing.T) {
 	mostly16 := model(t, "", floats[half.BF16]("w", dims(8), 1), floats[float32]("A_log", dims(3), 7.01))
 	assert.Regexp(t, "F32 tensors.*: A_log$", convert(t, mostly16, out, st.BF16, force))
 
-	small := model(t, "", floats[float32]("a", dims(20), 1e-5, 0, 1, 1, 1, 1, 1, 1, 1, 1), floats[float32]("b", dims(20), 1e-5, 1, 1, 1, 1, 1, 1, 1, 1, 1))
+	small := model(t, "", floats[float32]("a", dims(20), 1e-5, 0, 1, 1, 1, 1, 1, 1, 1, 1),
+		floats[float32]("b", dims(20), 1e-5, 1, 1, 1, 1, 1, 1, 1, 1, 1))
 	assert.Regexp(t, "^a lost 2 of its 18 nonzero values to zero; quantize[^\n]*$", convert(t, small, out, st.F8E4M3, force))
 
 	hashed := map[string]string{"modelspec.hash_sha256": "0x1", "title": "t"}
@@ -86,7 +90,8 @@ func TestNoLossIsSilent(t *testing.T) {
 func TestAFolderStaysAModel(t *testing.T) {
 	needLinks(t)
 	dir := sharded(t, number("a"))
-	for _, name := range []string{"tokenizer.json", "1_Pooling/config.json", "blobs/0", "pytorch_model.bin", "original/x.pth", "mtp.safetensors", fileName, ".git/HEAD"} {
+	for _, name := range []string{"tokenizer.json", "1_Pooling/config.json", "blobs/0", "pytorch_model.bin",
+		"original/x.pth", "mtp.safetensors", fileName, ".git/HEAD"} {
 		write(t, dir+"/"+name, name)
 	}
 	write(t, dir+"/config.json", `{"dtype" : "float32", "x": 1.0, "text_config": {"torch_dtype": "float32"}}`)
@@ -95,10 +100,12 @@ func TestAFolderStaysAModel(t *testing.T) {
 	out := dir + "/out"
 	for range 2 {
 		notices := convert(t, dir, out, st.F16, force)
-		for _, text := range []string{"pytorch_model.bin is left out", "x.pth is left out", "mtp.safetensors is left out", "transformers would load it instead"} {
+		for _, text := range []string{"pytorch_model.bin is left out", "x.pth is left out",
+			"mtp.safetensors is left out", "transformers would load it instead"} {
 			assert.Contains(t, notices, text)
 		}
-		assert.Equal(t, []string{"1_Pooling/config.json", "LICENSE", "a.safetensors", "blobs/0", "config.json", indexName, "tokenizer.json"}, filesIn(out))
+		assert.Equal(t, []string{"1_Pooling/config.json", "LICENSE", "a.safetensors", "blobs/0",
+			"config.json", indexName, "tokenizer.json"}, filesIn(out))
 	}
 	assert.True(t, fixture.Must(os.Lstat(out+"/LICENSE")).Mode().IsRegular())
 	assert.Equal(t, "blobs/0", read(out+"/LICENSE"))
@@ -143,7 +150,8 @@ func TestTheInputIsKnownByAnyPath(t *testing.T) {
 
 func TestOfTwoRunsAtOnceOneFails(t *testing.T) {
 	first := model(t, "", number("first"))
-	for name, second := range map[string]string{"/new": sharded(t, number("second")), "/new.safetensors": model(t, "", number("second"))} {
+	for name, second := range map[string]string{"/new": sharded(t, number("second")),
+		"/new.safetensors": model(t, "", number("second"))} {
 		out := t.TempDir() + name
 		err := failedConvert(t.Context(), first, out, checkpoint.Options{Progress: func(_, _ int64) {
 			assert.NoError(t, failedConvert(t.Context(), second, out, checkpoint.Options{}))
@@ -164,7 +172,8 @@ func TestAStoppedRunLeavesTheOldModel(t *testing.T) {
 	}}), context.Canceled)
 
 	write(t, in+"/"+indexName, `{"metadata": [], "weight_map": {"a": "a.safetensors"}}`)
-	require.ErrorContains(t, failedConvert(t.Context(), in, out, checkpoint.Options{Force: true, Progress: func(_, _ int64) { t.Error("work began") }}), "metadata")
+	require.ErrorContains(t, failedConvert(t.Context(), in, out,
+		checkpoint.Options{Force: true, Progress: func(_, _ int64) { t.Error("work began") }}), "metadata")
 	assert.Equal(t, []string{fileName}, filesIn(out))
 	assert.Contains(t, stored(t, out), "old")
 }
@@ -176,7 +185,8 @@ func TestAKilledRunIsUndone(t *testing.T) {
 	_, err := checkpoint.Open(out, native)
 	require.ErrorContains(t, err, "moving everything in")
 	if runtime.GOOS == "linux" {
-		require.ErrorContains(t, failedConvert(t.Context(), model(t, "", floats[float32]("w", nil, 1e9)), out, force), "overflows")
+		require.ErrorContains(t, failedConvert(t.Context(), model(t, "", floats[float32]("w", nil, 1e9)), out, force),
+			"overflows")
 		assert.Contains(t, stored(t, out), "old")
 	}
 }

@@ -72,7 +72,8 @@ func TestCorpusIntegersAreRefused(t *testing.T) {
 func TestCorpusErrorsAgainstLLMCompressor(t *testing.T) {
 	source := corpus(t, "source")[0]
 	for scheme, theirs := range map[checkpoint.Scheme]string{
-		checkpoint.FP8: "ct-fp8-channel", checkpoint.MXFP8: "ct-mxfp8", checkpoint.MXFP4: "ct-mxfp4", checkpoint.NVFP4: "ct-nvfp4a16",
+		checkpoint.FP8: "ct-fp8-channel", checkpoint.MXFP8: "ct-mxfp8",
+		checkpoint.MXFP4: "ct-mxfp4", checkpoint.NVFP4: "ct-nvfp4a16",
 	} {
 		out := t.TempDir()
 		fixture.Must(checkpoint.Quantize(t.Context(), source, out, scheme, checkpoint.Options{}))

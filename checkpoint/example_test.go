@@ -21,7 +21,8 @@ func Example() {
 	check(err)
 	check(safetensors.Save(dir+"/wide.safetensors", []safetensors.Tensor{tensor}, nil))
 
-	_, err = checkpoint.Quantize(context.Background(), dir+"/wide.safetensors", dir+"/small.safetensors", checkpoint.NVFP4, checkpoint.Options{})
+	_, err = checkpoint.Quantize(context.Background(), dir+"/wide.safetensors",
+		dir+"/small.safetensors", checkpoint.NVFP4, checkpoint.Options{})
 	check(err)
 
 	model, err := checkpoint.Open(dir+"/small.safetensors", safetensors.Options{Policy: safetensors.KeepNative, Mmap: true})

@@ -34,13 +34,15 @@ func contentsOf(dir string) map[string]string {
 
 func TestNothingHiddenOrOutsideIsCopied(t *testing.T) {
 	needLinks(t)
-	in, out := with(t, model(t, "", number("w")), "", ".env", ".ssh/key", "sub/.secret", "sub/notes", ".gitattributes"), t.TempDir()
+	in, out := with(t, model(t, "", number("w")), "", ".env", ".ssh/key", "sub/.secret", "sub/notes", ".gitattributes"),
+		t.TempDir()
 	require.NoError(t, os.Symlink("..", in+"/up"))
 	require.NoError(t, os.Symlink("sub", in+"/down"))
 	report := fixture.Must(checkpoint.Convert(t.Context(), in, out, st.F16, half.Rounding{}, force))
 	assert.Equal(t, []string{".gitattributes", fileName, "sub/notes"}, filesIn(out))
 	assert.Equal(t, 2, report.OtherFiles)
-	for _, text := range []string{".env is left out, since it is hidden", ".ssh is left", ".secret is left", "up is left out, since it is a link"} {
+	for _, text := range []string{".env is left out, since it is hidden", ".ssh is left",
+		".secret is left", "up is left out, since it is a link"} {
 		assert.Contains(t, noticesOf(report), text)
 	}
 }
@@ -76,7 +78,8 @@ func TestNothingIsMoreOpenThanItsSource(t *testing.T) {
 	// In a folder that others can enter, the files themselves must keep them out.
 	write(t, open+"/"+indexName, `{"weight_map": {"a": "a.safetensors"}}`)
 	convert(t, in, open, st.F16, force)
-	assert.Equal(t, []fs.FileMode{0o600, 0o600, 0o700}, []fs.FileMode{modeOf(open + "/README"), modeOf(open + "/a.safetensors"), modeOf(open + "/run.sh")})
+	assert.Equal(t, []fs.FileMode{0o600, 0o600, 0o700},
+		[]fs.FileMode{modeOf(open + "/README"), modeOf(open + "/a.safetensors"), modeOf(open + "/run.sh")})
 }
 
 func TestAfterForceOutIsOneModel(t *testing.T) {
@@ -84,7 +87,8 @@ func TestAfterForceOutIsOneModel(t *testing.T) {
 	fresh := t.TempDir()
 	convert(t, b, fresh, st.F16, force)
 
-	out := with(t, sharded(t, number("a")), "A", "tokenizer.json", "README.md", "sub/x", "config.json", "merges.txt", "chat_template.jinja",
+	out := with(t, sharded(t, number("a")), "A", "tokenizer.json", "README.md", "sub/x",
+		"config.json", "merges.txt", "chat_template.jinja",
 		"additional_chat_templates/tools.jinja", "generation_config.json", "model-00002-of-00002.safetensors")
 	mine := []string{"notes.txt", "sub/mine", "adapter_model.safetensors", "adapter_config.json"}
 	notices := convert(t, b, with(t, out, "", mine...), st.F16, force)
@@ -103,7 +107,8 @@ func TestAModelUnderAnotherStemStaysWhole(t *testing.T) {
 	}
 
 	before = contentsOf(base)
-	assert.ErrorContains(t, failedConvert(t.Context(), with(t, lora, "other", "tokenizer.json"), base, force), "goes with "+indexName)
+	assert.ErrorContains(t, failedConvert(t.Context(), with(t, lora, "other", "tokenizer.json"), base, force),
+		"goes with "+indexName)
 	assert.Equal(t, before, contentsOf(base))
 }
 

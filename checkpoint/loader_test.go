@@ -99,8 +99,9 @@ func TestWideLayersAreListedUnderTheNamesThatALoaderGivesThem(t *testing.T) {
 				"language_model.model.layers.1.mlp.down_proj", "language_model.model.layers.10.mlp.down_proj",
 				"vision_tower.vision_model.encoder.layers.10.mlp.down_proj",
 			},
-			keep:      []string{"*layers.1.*"},
-			wide:      []string{"model.language_model.layers.1.mlp.down_proj", "model.vision_tower.encoder.layers.10.mlp.down_proj"},
+			keep: []string{"*layers.1.*"},
+			wide: []string{"model.language_model.layers.1.mlp.down_proj",
+				"model.vision_tower.encoder.layers.10.mlp.down_proj"},
 			notListed: []string{"model.language_model.layers.10.mlp.down_proj"},
 		},
 		{
@@ -175,10 +176,12 @@ func TestQuantizeRefusesWhatWouldNotLoad(t *testing.T) {
 	peft := typed(t, "", "base_model.model.layers.0.score_head")
 	require.NoError(t, os.Rename(peft+"/"+fileName, peft+"/adapter_model.safetensors"))
 	for cause, in := range map[string]string{
-		"packed FP4 breaks; FP8 schemes load": model(t, `{"text_config": {"model_type": "t5"}}`, random[half.BF16]("block.0.q.weight", 32, 32)),
-		"this is an adapter":                  typed(t, "", "layers.0.q_proj.lora_A", "layers.0.q_proj.lora_B"),
-		"PEFT would load":                     peft,
-		"other parameters than a linear one":  model(t, "{}", random[half.BF16]("l.weight", 32, 32), random[half.BF16]("l.weight_integer", 32)),
+		"packed FP4 breaks; FP8 schemes load": model(t, `{"text_config": {"model_type": "t5"}}`,
+			random[half.BF16]("block.0.q.weight", 32, 32)),
+		"this is an adapter": typed(t, "", "layers.0.q_proj.lora_A", "layers.0.q_proj.lora_B"),
+		"PEFT would load":    peft,
+		"other parameters than a linear one": model(t, "{}", random[half.BF16]("l.weight", 32, 32),
+			random[half.BF16]("l.weight_integer", 32)),
 	} {
 		out := t.TempDir()
 		_, err := checkpoint.Quantize(t.Context(), in, out, checkpoint.NVFP4, keep())
@@ -188,11 +191,14 @@ func TestQuantizeRefusesWhatWouldNotLoad(t *testing.T) {
 }
 
 func TestFusedLayersShareTheirFate(t *testing.T) {
-	out, report := quantized(t, typed(t, "llama", "h.0.q_proj", "h.0.k_proj", "h.0.v_proj", "h.1.q_proj"), checkpoint.FP8, keep("*k_proj*"))
+	out, report := quantized(t, typed(t, "llama", "h.0.q_proj", "h.0.k_proj", "h.0.v_proj", "h.1.q_proj"),
+		checkpoint.FP8, keep("*k_proj*"))
 	assert.Equal(t, []string{"h.1.q_proj"}, quantisedNames(t, out))
-	assert.Regexp(t, `(?s)fused at load.*h.0.q_proj.weight, h.0.v_proj.weight.*most of the model's bytes \(75%\) stay wide`, noticesOf(report))
+	assert.Regexp(t, `(?s)fused at load.*h.0.q_proj.weight, h.0.v_proj.weight.*most of the model's bytes \(75%\) stay wide`,
+		noticesOf(report))
 
-	mla := model(t, "{}", random[half.BF16]("h.0.q_a_proj.weight", 128, 128), random[half.BF16]("h.0.kv_a_proj_with_mqa.weight", 192, 128),
+	mla := model(t, "{}", random[half.BF16]("h.0.q_a_proj.weight", 128, 128),
+		random[half.BF16]("h.0.kv_a_proj_with_mqa.weight", 192, 128),
 		random[half.BF16]("h.0.o_proj.weight", 128, 128))
 	out, _ = quantized(t, mla, checkpoint.FP8Block, keep())
 	assert.Equal(t, []string{"h.0.o_proj"}, quantisedNames(t, out))
@@ -261,7 +267,8 @@ func exactStack(name string, shape ...int) st.Tensor {
 }
 
 func withStacks(t *testing.T, config string, gateUp, down []int) string {
-	return model(t, config, exactStack("h.0.mlp.experts.gate_up_proj", gateUp...), exactStack("h.0.mlp.experts.down_proj", down...),
+	return model(t, config, exactStack("h.0.mlp.experts.gate_up_proj", gateUp...),
+		exactStack("h.0.mlp.experts.down_proj", down...),
 		floats[half.BF16]("h.0.o_proj.weight", dims(128, 128), 1))
 }
 

@@ -32,7 +32,8 @@ func inTiles[S half.Float](values []float32, cols, h, w int) []float32 {
 	}
 	scales := fixture.As[float32](fixture.As[S](each(len(largest), func(i int) float32 { return largest[i] / 448 })))
 	codes := microfloat.E4M3FN.Make(len(values))
-	_ = microfloat.Narrow(codes, each(len(values), func(i int) float32 { return values[i] / scales[tile(i)] }), half.Rounding{Saturate: true})
+	_ = microfloat.Narrow(codes, each(len(values), func(i int) float32 { return values[i] / scales[tile(i)] }),
+		half.Rounding{Saturate: true})
 	return each(len(values), func(i int) float32 { return microfloat.E4M3FN.Decode(codes.Data[i]) * scales[tile(i)] })
 }
 
@@ -48,7 +49,8 @@ func TestQuantizeGivesTheLibrarysCodes(t *testing.T) {
 		w := random[half.BF16]("l.weight", shape...)
 		dir, values := model(t, "{}", w), fixture.Must(w.Float32s())
 		wants := map[checkpoint.Scheme][]float32{
-			checkpoint.FP8: inTiles[half.BF16](values, shape[1], 1, shape[1]), checkpoint.MXFP8: inBlocks(mx.MXFP8E4M3, values, 0),
+			checkpoint.FP8:   inTiles[half.BF16](values, shape[1], 1, shape[1]),
+			checkpoint.MXFP8: inBlocks(mx.MXFP8E4M3, values, 0),
 			checkpoint.MXFP4: inBlocks(mx.MXFP4, values, 0), checkpoint.NVFP4: inBlocks(mx.NVFP4, values, 0),
 		}
 		if shape[0]%128 == 0 {
@@ -58,7 +60,8 @@ func TestQuantizeGivesTheLibrarysCodes(t *testing.T) {
 			out, report := quantized(t, dir, scheme, checkpoint.Options{Measure: true})
 			// NVFP4's second scale is stored as a divisor.
 			got := fixture.Must(open(t, out, native).Float32s("l.weight"))
-			assert.LessOrEqual(t, half.MeasureLoss(got, want).MaxAbsError, map[checkpoint.Scheme]float64{checkpoint.NVFP4: 0x1p-21 * float64(half.MaxAbs(want))}[scheme], scheme, shape)
+			assert.LessOrEqual(t, half.MeasureLoss(got, want).MaxAbsError,
+				map[checkpoint.Scheme]float64{checkpoint.NVFP4: 0x1p-21 * float64(half.MaxAbs(want))}[scheme], scheme, shape)
 			assert.InEpsilon(t, half.MeasureLoss(want, values).RMSError, report.Changed[0].RMSError, 1e-9)
 			assert.InEpsilon(t, report.Changed[0].RMSError, compare(t, dir, out)[0].RMSError, 1e-5)
 			assert.Empty(t, report.Notices)
@@ -70,7 +73,8 @@ func TestQuantizeTakesLinearLayersAndMakesTheConfigTrue(t *testing.T) {
 	const config = "{\n  \"torch_dtype\": \"float16\",\n  \"eps\": 1e-05\n}\n"
 	wide := []string{"embed_tokens", "lm_head", "m.gate", "m.router", "m.kept", "visual.qkv"}
 	tensors := []st.Tensor{
-		floats[half.Half]("a.q_proj.weight", dims(2, 32), 1), floats[half.Half]("a.v_proj.weight", dims(2, 32), 8), floats[half.Half]("a.o_proj.weight", dims(2, 32), 0),
+		floats[half.Half]("a.q_proj.weight", dims(2, 32), 1), floats[half.Half]("a.v_proj.weight", dims(2, 32), 8),
+		floats[half.Half]("a.o_proj.weight", dims(2, 32), 0),
 		floats[half.Half]("m.gate_proj.weight", dims(2, 32), 2), floats[half.Half]("m.up_proj.weight", dims(2, 32), 4),
 		floats[half.Half]("m.ragged.weight", dims(2, 24), 1), floats[half.Half]("m.experts.up", dims(2, 2, 32), 1),
 		floats[half.Half]("norm.weight", dims(32), 1), floats[float32]("m.A_log", dims(2), 7.01),
@@ -84,10 +88,12 @@ func TestQuantizeTakesLinearLayersAndMakesTheConfigTrue(t *testing.T) {
 	assert.Len(t, report.Left, len(wide)+2)
 	assert.Regexp(t, "stay F32.*m.A_log.*cast to BF16", strings.Join(report.Notices, " "))
 	got := stored(t, out)
-	for name, largest := range map[string]float32{"a.q_proj": 8, "a.v_proj": 8, "m.gate_proj": 4, "m.up_proj": 4, "a.o_proj": 2688} {
+	for name, largest := range map[string]float32{"a.q_proj": 8, "a.v_proj": 8,
+		"m.gate_proj": 4, "m.up_proj": 4, "a.o_proj": 2688} {
 		assert.InEpsilon(t, 2688/largest, got[name+".weight_global_scale"].At(0), 1e-6, name)
 	}
-	assert.Equal(t, []st.DType{st.BF16, st.F32, st.F16}, []st.DType{got["norm.weight"].DType, got["m.A_log"].DType, got["m.kept.weight"].DType})
+	assert.Equal(t, []st.DType{st.BF16, st.F32, st.F16},
+		[]st.DType{got["norm.weight"].DType, got["m.A_log"].DType, got["m.kept.weight"].DType})
 
 	text := read(out + "/config.json")
 	assert.True(t, strings.HasPrefix(text, "{\n  \"torch_dtype\": \"bfloat16\",\n  \"eps\": 1e-05,\n  \"quantization_config\": {\n    \"quant_method\""), text)
@@ -99,7 +105,8 @@ func TestQuantizeTakesLinearLayersAndMakesTheConfigTrue(t *testing.T) {
 
 	again, report := quantized(t, out, checkpoint.FP8, checkpoint.Options{})
 	assert.Contains(t, report.Notices[0], "errors add up")
-	assert.Equal(t, st.Info{Name: "a.q_proj.weight_scale", DType: st.BF16, Shape: dims(2, 1)}, stored(t, again)["a.q_proj.weight_scale"].Info)
+	assert.Equal(t, st.Info{Name: "a.q_proj.weight_scale", DType: st.BF16, Shape: dims(2, 1)},
+		stored(t, again)["a.q_proj.weight_scale"].Info)
 	plain := t.TempDir()
 	fixture.Must(checkpoint.Dequantize(t.Context(), again, plain, st.F16, checkpoint.Options{}))
 	assert.Equal(t, config, read(plain+"/config.json"))
@@ -132,9 +139,12 @@ func TestCompareOddValues(t *testing.T) {
 	nan, inf := float32(math.NaN()), float32(math.Inf(1))
 	long := func(x int64) st.Tensor { return fixture.Must(st.NewTensor("long", nil, []int64{x})) }
 	got := compare(t,
-		model(t, "", raw("bool", st.Bool, dims(2), 0, 1), floats[float32]("f", dims(5), nan, inf, inf, nan, 0), raw("int", st.I8, dims(2), 1, 2), long(1<<60)),
-		model(t, "", raw("bool", st.Bool, dims(2), 1), floats[half.Half]("f", dims(5), nan, inf, -inf, 1, 3), floats[half.BF16]("int", dims(2), 1, 4), long(1<<60+1)))
+		model(t, "", raw("bool", st.Bool, dims(2), 0, 1), floats[float32]("f", dims(5), nan, inf, inf, nan, 0),
+			raw("int", st.I8, dims(2), 1, 2), long(1<<60)),
+		model(t, "", raw("bool", st.Bool, dims(2), 1), floats[half.Half]("f", dims(5), nan, inf, -inf, 1, 3),
+			floats[half.BF16]("int", dims(2), 1, 4), long(1<<60+1)))
 	for i, want := range [][3]float64{{0, 0, 1}, {3, 3, 2}, {2, math.Sqrt2, 0}, {0, 0, 1}} {
-		assert.InDeltaSlice(t, want[:], []float64{got[i].MaxAbsError, got[i].RMSError, float64(got[i].Unequal)}, 1e-12, got[i].Name)
+		assert.InDeltaSlice(t, want[:], []float64{got[i].MaxAbsError, got[i].RMSError, float64(got[i].Unequal)},
+			1e-12, got[i].Name)
 	}
 }

@@ -57,13 +57,15 @@ func TestALayerIsReadOnlyIfEverythingAgrees(t *testing.T) {
 		{"other settings", withGroup(`"type": "int", "num_bits": 4`), nvfp4},
 		{"other settings", withGroup(`"num_bits": 4, "group_size": 32`), nvfp4},
 		{"does not fit", withGroup(`"strategy": "channel"`), []st.Tensor{fp8, floats[float32]("l.weight_scale", dims(2, 1), 2)}},
-		{"its setting weight_block_size cannot be a JSON string", quantisedBy(`"weight_block_size": "128"`), []st.Tensor{fp8, scale}},
+		{"its setting weight_block_size cannot be a JSON string",
+			quantisedBy(`"weight_block_size": "128"`), []st.Tensor{fp8, scale}},
 		{"rotated", "", append(slices.Clone(nvfp4), random[half.BF16]("l.forward_hadamard_matrix", 16, 16))},
 		{`"l.smooth"`, "", append(slices.Clone(nvfp4), random[float32]("l.smooth", 32))},
 		{`"l.mystery"`, "", []st.Tensor{fp8, scale, random[float32]("l.mystery", 64)}},
 		{`"l.weight_scale`, "", []st.Tensor{fp8, scale, floats[float32]("l.weight_scale_inv", nil, 3)}},
 		{`"l.qweight"`, "", []st.Tensor{
-			raw("l.qweight", st.U8, dims(4, 16), 1), raw("l.scales", st.U8, dims(4, 2), 1), floats[float32]("l.weight_global_scale", dims(1), 1),
+			raw("l.qweight", st.U8, dims(4, 16), 1), raw("l.scales", st.U8, dims(4, 2), 1),
+			floats[float32]("l.weight_global_scale", dims(1), 1),
 		}},
 		{"a group_size of 64", `{"quantization": {"bits": 4, "group_size": 64}}`, []st.Tensor{
 			raw("l.weight", st.U32, dims(4, 8), 1), raw("l.scales", st.U8, dims(4, 2), 1),
@@ -86,7 +88,8 @@ func TestFP8ThatTheConfigLeavesWideHasTheScaleOne(t *testing.T) {
 		fp8("h.0.a"), fp8("h.1.a"), fp8("h.1.mine"), fp8("h.1.last"), fp8("embed_tokens"),
 		fp8("h.2.a"), floats[float32]("h.2.a.weight_scale_inv", nil, 2))
 	report := fixture.Must(checkpoint.Dequantize(t.Context(), dir, t.TempDir(), st.BF16, checkpoint.Options{}))
-	assert.Regexp(t, "scale 1: embed_tokens.weight, h.0.a.weight, h.1.a.weight, h.1.last.weight, h.1.mine.weight$", noticesOf(report))
+	assert.Regexp(t, "scale 1: embed_tokens.weight, h.0.a.weight, h.1.a.weight, h.1.last.weight, h.1.mine.weight$",
+		noticesOf(report))
 }
 
 // Format version 2 has layers that were quantised with parameters of the model beside them.
@@ -109,7 +112,8 @@ func TestModelOptsDiffusionExport(t *testing.T) {
 	}
 	export := func(rows int, scales st.Tensor) string {
 		path := t.TempDir() + "/" + fileName
-		require.NoError(t, st.Save(path, []st.Tensor{raw("l.weight", st.U8, dims(rows, 32), 0x42), scales, floats[float32]("l.weight_scale_2", nil, 1)}, metadata))
+		require.NoError(t, st.Save(path, []st.Tensor{raw("l.weight", st.U8, dims(rows, 32), 0x42),
+			scales, floats[float32]("l.weight_scale_2", nil, 1)}, metadata))
 		return path
 	}
 	swizzled := raw("l.weight_scale", st.F8E4M3, dims(128, 4), 0x38)
@@ -118,7 +122,8 @@ func TestModelOptsDiffusionExport(t *testing.T) {
 	// Where the shapes tell, the low nibble is first whatever the marker says.
 	swizzled.Data[16] = 0x40
 	inOrder := raw("l.weight_scale", st.F8E4M3, dims(2, 4), 0x38, 0x38, 0x38, 0x38, 0x40, 0x38, 0x38, 0x38)
-	want := slices.Concat(slices.Repeat([]float32{1, 2}, 32), slices.Repeat([]float32{2, 4}, 8), slices.Repeat([]float32{1, 2}, 24))
+	want := slices.Concat(slices.Repeat([]float32{1, 2}, 32), slices.Repeat([]float32{2, 4}, 8),
+		slices.Repeat([]float32{1, 2}, 24))
 	for _, path := range []string{export(2, swizzled), export(2, inOrder)} {
 		requireValues(t, open(t, path, native), "l.weight", dims(2, 64), want)
 		file := fixture.Must(st.Open(dequantized(t, path), native))
@@ -130,9 +135,11 @@ func TestModelOptsDiffusionExport(t *testing.T) {
 func TestModelOptsStackWithOneScale(t *testing.T) {
 	const name = "h.0.experts.gate_up_proj"
 	dir := model(t, `{"model_type": "llama4", "quantization_config": {"quant_method": "modelopt"}}`,
-		raw(name, st.F8E4M3, dims(2, 1, 2), 0x38, 0x40, 0x48, 0x50), floats[float32](name+"_weight_scale", nil, 3), number(name+"_input_scale"))
+		raw(name, st.F8E4M3, dims(2, 1, 2), 0x38, 0x40, 0x48, 0x50),
+		floats[float32](name+"_weight_scale", nil, 3), number(name+"_input_scale"))
 	requireValues(t, open(t, dir, native), name, dims(2, 2, 1), []float32{3, 6, 12, 24})
-	assert.Equal(t, map[string]st.Tensor{name: floats[half.BF16](name, dims(2, 1, 2), 3, 6, 12, 24)}, stored(t, dequantized(t, dir)))
+	assert.Equal(t, map[string]st.Tensor{name: floats[half.BF16](name, dims(2, 1, 2), 3, 6, 12, 24)},
+		stored(t, dequantized(t, dir)))
 }
 
 func TestMistralsParamsBelongToTheModel(t *testing.T) {
@@ -149,7 +156,8 @@ func TestMistralsParamsBelongToTheModel(t *testing.T) {
 
 func TestQuantosPartsAreCopiedTogether(t *testing.T) {
 	for _, dtype := range []st.DType{st.U8, st.F8E4M3} {
-		in, out := model(t, "", raw("l.weight._data", dtype, dims(8, 8), 1), number("l.weight._scale"), number("l.weight._shift")), t.TempDir()
+		in, out := model(t, "", raw("l.weight._data", dtype, dims(8, 8), 1),
+			number("l.weight._scale"), number("l.weight._shift")), t.TempDir()
 		convert(t, in, out, st.F16, force)
 		assert.Equal(t, stored(t, in), stored(t, out))
 	}
@@ -160,7 +168,8 @@ func TestAPatternMatchesOnlyTheStartOfAName(t *testing.T) {
 		"b": {"targets": ["Linear"], "weights": {"block_structure": [2, 4]}}}`)
 	var tensors []st.Tensor
 	for _, layer := range []string{"up", "gate_up"} {
-		tensors = append(tensors, raw(layer+".weight", st.F8E4M3, dims(4, 1), 0x38), floats[float32](layer+".weight_scale", dims(2, 1), 1, 2))
+		tensors = append(tensors, raw(layer+".weight", st.F8E4M3, dims(4, 1), 0x38),
+			floats[float32](layer+".weight_scale", dims(2, 1), 1, 2))
 	}
 	m := open(t, model(t, config, tensors...), native)
 	requireValues(t, m, "up.weight", dims(4, 1), []float32{1, 1, 1, 2})
@@ -206,7 +215,8 @@ func TestMemoryDoesNotGrowWithARowsWidth(t *testing.T) {
 	for _, dir := range []string{
 		model(t, quantisedBy(`"weight_block_size": [1, 1]`), raw("l.weight", st.F8E4M3, dims(1, cols), 0x38),
 			floats[half.BF16]("l.weight_scale_inv", dims(1, cols), 1, 2, 3)),
-		model(t, "", raw("l.weight", st.F8E4M3, dims(1, cols), 0x38), raw("l.weight_scale", st.U8, dims(128, cols/32), 127), marker("mxfp8")),
+		model(t, "", raw("l.weight", st.F8E4M3, dims(1, cols), 0x38),
+			raw("l.weight_scale", st.U8, dims(128, cols/32), 127), marker("mxfp8")),
 	} {
 		assert.Less(t, allocatedBy(func() { dequantized(t, dir) }), uint64(3<<20))
 	}
@@ -241,8 +251,10 @@ func TestEachLayerIsDividedByItsOwnSecondScale(t *testing.T) {
 
 func TestTransposedExpertsSaturate(t *testing.T) {
 	// Each is the only scale that takes a code past float32: 6 × 2^126, and -6 × 2^127.
-	for scale, want := range map[byte][]float32{253: {math.MaxFloat32, -math.MaxFloat32}, 254: {math.MaxFloat32, -math.MaxFloat32}} {
-		in, out := model(t, "", raw("w_blocks", st.U8, dims(1, 1, 1, 16), 0xf7), raw("w_scales", st.U8, dims(1, 1, 1), scale)), t.TempDir()
+	for scale, want := range map[byte][]float32{253: {math.MaxFloat32, -math.MaxFloat32},
+		254: {math.MaxFloat32, -math.MaxFloat32}} {
+		in, out := model(t, "", raw("w_blocks", st.U8, dims(1, 1, 1, 16), 0xf7),
+			raw("w_scales", st.U8, dims(1, 1, 1), scale)), t.TempDir()
 		fixture.Must(checkpoint.Dequantize(t.Context(), in, out, st.F32, checkpoint.Options{}))
 		assert.Equal(t, floats[float32]("w", dims(1, 32, 1), want...), stored(t, out)["w"])
 	}
@@ -302,7 +314,8 @@ func TestASourceThatIsRewrittenInPlaceFails(t *testing.T) {
 		_, err := file.WriteAt([]byte{1}, 1<<19)
 		assert.NoError(t, errors.Join(err, file.Close()))
 	}
-	assert.ErrorContains(t, failedConvert(t.Context(), in, out, checkpoint.Options{Progress: rewrite}), "changed while it was read")
+	assert.ErrorContains(t, failedConvert(t.Context(), in, out, checkpoint.Options{Progress: rewrite}),
+		"changed while it was read")
 	assert.Empty(t, filesIn(out))
 	_, err := checkpoint.Compare(t.Context(), open(t, in, native), open(t, in, native), rewrite)
 	assert.ErrorContains(t, err, "changed while it was read")

@@ -57,7 +57,8 @@ func requireSaved(t *testing.T, path string, want map[string]linalg.Operator) {
 func TestSaveGivesBackEveryKindAndView(t *testing.T) {
 	mine := fixture.Must(microfloat.New(microfloat.Spec{Name: "mine", ExponentBits: 2, MantissaBits: 2}))
 	wholes := []linalg.Operator{
-		linalg.Matrix[half.BF16]{Rows: savedRows, Cols: savedCols, Stride: 170, Data: fixture.Normal[half.BF16](savedRows*170, 3)},
+		linalg.Matrix[half.BF16]{Rows: savedRows, Cols: savedCols, Stride: 170,
+			Data: fixture.Normal[half.BF16](savedRows*170, 3)},
 		inTilesOf(microfloat.E4M3FN, 128, 128), inTilesOf(microfloat.E5M2, 1, savedCols), inTilesOf(microfloat.E4M3FN, 999, 999),
 		inTilesOf(microfloat.E2M1FN, 6, 7), inTilesOf(mine, 4, 48),
 		inBlocksOf(mx.MXFP8E4M3), inBlocksOf(mx.MXFP6E3M2), inBlocksOf(mx.MXFP4), inBlocksOf(mx.NVFP4),
@@ -65,7 +66,8 @@ func TestSaveGivesBackEveryKindAndView(t *testing.T) {
 	weights := map[string]linalg.Operator{}
 	for i, w := range wholes {
 		for j, view := range []linalg.Operator{
-			w, w.T(), w.Slice(3, 135), w.Slice(100, 135), w.T().Slice(32, 96), w.T().Slice(5, 141).T().Slice(9, 20), w.Slice(7, 7),
+			w, w.T(), w.Slice(3, 135), w.Slice(100, 135), w.T().Slice(32, 96),
+			w.T().Slice(5, 141).T().Slice(9, 20), w.Slice(7, 7),
 		} {
 			weights[fmt.Sprint(i, ".", j, ".weight")] = view
 		}
@@ -88,7 +90,8 @@ func TestSaveTakesAnyName(t *testing.T) {
 	plain, packed := linalg.NewMatrix(1, 1, []float32{3}), inTilesOf(microfloat.E4M3FN, 1, savedCols)
 	weights := map[string]linalg.Operator{
 		"": packed, "__metadata__": plain, "weight": packed, "a.weight": packed, "a.weight_scale": plain,
-		"b": packed, "b:codes": plain, "b:scales": packed, "c.k_scale": plain, "scaled_fp8": plain, "d_blocks": inBlocksOf(mx.MXFP4),
+		"b": packed, "b:codes": plain, "b:scales": packed, "c.k_scale": plain,
+		"scaled_fp8": plain, "d_blocks": inBlocksOf(mx.MXFP4),
 	}
 	path := t.TempDir() + "/store"
 	require.NoError(t, checkpoint.Save(path, weights))

@@ -101,7 +101,8 @@ func (d *Device) addAllocation(op string, fill func(*allocation) error) (*alloca
 
 // alloc and free take 0 for no memory, which drivers do not.
 func (d *Device) alloc(m *driver.Memory, size int) (err error) {
-	if *m = 0; size == 0 {
+	*m = 0
+	if size == 0 {
 		return nil
 	}
 	made, err := d.driver.Alloc(size)

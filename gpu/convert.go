@@ -74,7 +74,8 @@ func checkMode(r half.Rounding) {
 
 func floats[T linalg.Element](b Buffer[T], r half.Rounding) side {
 	checkMode(r)
-	return side{allocation: b.allocation, address: b.address(), len: b.len, size: b.len * sizeOf[T](), plan: kindOf[T]().Plan(r), kind: kindOf[T]()}
+	return side{allocation: b.allocation, address: b.address(), len: b.len, size: b.len * sizeOf[T](),
+		plan: kindOf[T]().Plan(r), kind: kindOf[T]()}
 }
 
 func codes(v Vector, r half.Rounding) side {
@@ -85,7 +86,8 @@ func codes(v Vector, r half.Rounding) side {
 	case v.Len < 0 || v.Len/8*v.Format.Width()+(v.Len%8*v.Format.Width()+7)/8 != v.Data.len:
 		panic(fmt.Sprintf("gpu: %d bytes cannot be %d elements of %v", v.Data.len, v.Len, v.Format))
 	}
-	return side{allocation: v.Data.allocation, address: v.Data.address(), len: v.Len, size: v.Data.len, plan: kernels.NewPlan(v.Format.Spec(), r), format: v.Format}
+	return side{allocation: v.Data.allocation, address: v.Data.address(), len: v.Len, size: v.Data.len,
+		plan: kernels.NewPlan(v.Format.Spec(), r), format: v.Format}
 }
 
 // at returns the offset of an element that starts a group of 8.
@@ -117,7 +119,8 @@ func (s *Stream) convert(op string, dst, src side) error {
 					return err
 				}
 			}
-			job := []kernels.Conversion{{DstAt: dst.at(i), SrcAt: src.at(i), FaultAt: fault.Offset, N: uint32(n), Kind: src.kind, From: src.plan, To: dst.plan}}
+			job := []kernels.Conversion{{DstAt: dst.at(i), SrcAt: src.at(i), FaultAt: fault.Offset,
+				N: uint32(n), Kind: src.kind, From: src.plan, To: dst.plan}}
 			memory := [3]driver.Memory{dst.address.Memory, src.address.Memory, fault.Memory}
 			err = s.queue.Launch(kernel, ceilDiv(n, kernels.ElementsPerGroup[kernel]), memory, driver.Bytes(job))
 		}

@@ -74,7 +74,9 @@ func TestMistakesPanicBeforeAnyCall(t *testing.T) {
 		{"another device's", gemm(square(foreign, 2))},
 		{"invalid rounding", func() error { return gpu.Narrow(s, fp8, four, half.Rounding{Mode: 6}) }},
 		{"no Format", func() error { return gpu.Widen(s, four, gpu.Vector{Len: 4}) }},
-		{"cannot be 4 elements", func() error { return gpu.Widen(s, four, gpu.Vector{Format: microfloat.E5M2, Len: 4, Data: bytes}) }},
+		{"cannot be 4 elements", func() error {
+			return gpu.Widen(s, four, gpu.Vector{Format: microfloat.E5M2, Len: 4, Data: bytes})
+		}},
 		{"cannot multiply", gemm(square(b, 3))},
 		{"bad matrix", gemm(square(b.Slice(0, 3), 2))},
 		{"bad matrix", gemm(gpu.Matrix[float32]{Rows: 2, Cols: 2, Stride: 1, Data: b})},
@@ -106,7 +108,8 @@ func TestUseAfterTheEnd(t *testing.T) {
 		}
 		use := func(s *gpu.Stream, x gpu.Buffer[float32]) []error {
 			return []error{
-				gpu.Upload(s, x, make([]float32, 4)), gpu.Download(s, make([]float32, 4), x), gpu.Convert(s, x, b, nearest), gpu.Convert(s, b, x, nearest),
+				gpu.Upload(s, x, make([]float32, 4)), gpu.Download(s, make([]float32, 4), x),
+				gpu.Convert(s, x, b, nearest), gpu.Convert(s, b, x, nearest),
 				gpu.Gemm(s, false, false, 1, square(x, 2), square(b, 2), 0, square(b, 2)),
 			}
 		}
@@ -136,7 +139,8 @@ func TestCloseDuringUse(t *testing.T) {
 			s, b := newStream(t, d), alloc[float32](t, d, 100)
 			step := func() error {
 				return errors.Join(gpu.Convert(s, b, b, nearest), s.Sync(),
-					gpu.GemmHost(d, false, false, 1, hostSquare[half.BF16](12), hostSquare[half.BF16](12), 1, hostSquare[float32](12)))
+					gpu.GemmHost(d, false, false, 1, hostSquare[half.BF16](12),
+						hostSquare[half.BF16](12), 1, hostSquare[float32](12)))
 			}
 			started.Add(1)
 			finished.Go(func() {

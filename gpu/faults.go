@@ -31,7 +31,8 @@ func (l *faultLog) next(s *Stream, f *microfloat.Format, index int) (at driver.A
 	} else if len(l.launches) == faultsPerLog {
 		err = l.collect(s.queue)
 	}
-	if at.Memory = l.memory; err == nil && !l.isClean {
+	at.Memory = l.memory
+	if err == nil && !l.isClean {
 		err = s.queue.Fill(at, faultsPerLog*faultSize, 0xff)
 		l.isClean = err == nil
 	}
@@ -53,8 +54,10 @@ func (l *faultLog) collect(q driver.Queue) error {
 	}
 	for i, fault := range faults {
 		if index, bits, found := fault.First(); found {
-			if l.isClean = false; l.first == nil {
-				l.first = &microfloat.DomainError{Format: l.launches[i].Format, Index: l.launches[i].Index + index, Value: float64(math.Float32frombits(bits))}
+			l.isClean = false
+			if l.first == nil {
+				l.first = &microfloat.DomainError{Format: l.launches[i].Format, Index: l.launches[i].Index + index,
+					Value: float64(math.Float32frombits(bits))}
 			}
 		}
 	}

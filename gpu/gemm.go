@@ -23,7 +23,8 @@ type Matrix[T linalg.Element] struct {
 // The library's own kernel keeps linalg's error bound. Through cuBLAS, the order,
 // rounding and subnormals of the sums are NVIDIA's, and a 16-bit c takes up to
 // 256 MiB of scratch, which the stream keeps.
-func Gemm[T, C linalg.Element](s *Stream, tA, tB linalg.Transpose, alpha float32, a, b Matrix[T], beta float32, c Matrix[C]) error {
+func Gemm[T, C linalg.Element](s *Stream, tA, tB linalg.Transpose, alpha float32,
+	a, b Matrix[T], beta float32, c Matrix[C]) error {
 	p := newProduct(tA, tB, alpha, a, b, beta, c)
 	return s.do("Gemm", func() error { return s.multiply(p) }, a.Data.allocation, b.Data.allocation, c.Data.allocation)
 }

@@ -17,7 +17,8 @@ import (
 // while the other multiplies. Sums stay float32 until they are whole. Their order depends
 // on the tiles. Calls on one device take turns. If the device fails midway, some
 // tiles of c are new and the others as they were.
-func GemmHost[T, C linalg.Element](d *Device, tA, tB linalg.Transpose, alpha float32, a, b linalg.Matrix[T], beta float32, c linalg.Matrix[C]) error {
+func GemmHost[T, C linalg.Element](d *Device, tA, tB linalg.Transpose, alpha float32, a,
+	b linalg.Matrix[T], beta float32, c linalg.Matrix[C]) error {
 	m, n, k := checkProduct(tA, tB, hostShape(a), hostShape(b), hostShape(c))
 	if m == 0 || n == 0 || k == 0 || alpha == 0 {
 		return d.own.do("GemmHost", func() error {
@@ -137,7 +138,8 @@ func (p *hostProduct[T, C]) run() error {
 	work := func(lane int) {
 		across := ceilDiv(p.whole.n, p.tile.n)
 		for i := int(taken.Add(1) - 1); i < p.tiles(); i = int(taken.Add(1) - 1) {
-			if errs[lane] = p.lanes[lane].compute(i/across*p.tile.m, i%across*p.tile.n); errs[lane] != nil {
+			errs[lane] = p.lanes[lane].compute(i/across*p.tile.m, i%across*p.tile.n)
+			if errs[lane] != nil {
 				taken.Store(int64(p.tiles()))
 			}
 		}

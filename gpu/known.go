@@ -38,7 +38,8 @@ func (d *Device) checkKnownAnswers() error {
 func (t *trial) convert() {
 	// Ties, a subnormal, both sides of Half's overflow, and a negative NaN with a payload.
 	values := []float32{1 + 0x1p-11, 1 + 0x3p-8, -2.5, 0x1p-127, 65519, -65520, 0x3p-25, 464, math.Float32frombits(0xffa12345)}
-	wantHalves, wantCodes, wantWide := make([]half.Half, len(values)), microfloat.E4M3FN.Make(len(values)), make([]half.BF16, len(values))
+	wantHalves, wantCodes, wantWide := make([]half.Half, len(values)),
+		microfloat.E4M3FN.Make(len(values)), make([]half.BF16, len(values))
 	src, halves, wide := put(t, values), put(t, wantHalves), put(t, wantWide)
 	codes := Vector{wantCodes.Format, wantCodes.Len, put(t, wantCodes.Data)}
 

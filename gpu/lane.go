@@ -35,7 +35,8 @@ func (l *lane[T, C]) allocate() error {
 
 // free waits first: after a failure, copies may still be queued.
 func (l *lane[T, C]) free() error {
-	return errors.Join(l.stream.Sync(), l.left.buffer.Free(), l.right.buffer.Free(), l.sums.Free(), l.out.Free(), l.pinned.close())
+	return errors.Join(l.stream.Sync(), l.left.buffer.Free(), l.right.buffer.Free(),
+		l.sums.Free(), l.out.Free(), l.pinned.close())
 }
 
 // do keeps Device.Close from freeing the stage under a copy. Nothing else can free a lane's memory.

@@ -33,9 +33,10 @@ var backends = [...]struct {
 	devices      func() ([]driver.Info, error)
 	open         func(index int) (driver.Device, error)
 }{
-	Auto:   {name: "Auto"},
-	CUDA:   {"CUDA", "it needs NVIDIA's driver", cuda.Devices, cuda.Open},
-	OpenCL: {"OpenCL", "install your GPU's driver, or PoCL to run on the CPU: apt-get install pocl-opencl-icd", opencl.Devices, opencl.Open},
+	Auto: {name: "Auto"},
+	CUDA: {"CUDA", "it needs NVIDIA's driver", cuda.Devices, cuda.Open},
+	OpenCL: {"OpenCL", "install your GPU's driver, or PoCL to run on the CPU: apt-get install pocl-opencl-icd",
+		opencl.Devices, opencl.Open},
 }
 
 // String returns the name of the constant.

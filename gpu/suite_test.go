@@ -77,7 +77,9 @@ func TestSuite(t *testing.T) {
 
 func TestSuiteInPieces(t *testing.T) {
 	gpu.UseSmallLimits(t)
-	onEachBackend(t, 100<<10, func(t *testing.T, d *gpu.Device) { runSuite(t, d, check.Usual, "Recode|Domain|GemmBits|GemmHost") })
+	onEachBackend(t, 100<<10, func(t *testing.T, d *gpu.Device) {
+		runSuite(t, d, check.Usual, "Recode|Domain|GemmBits|GemmHost")
+	})
 }
 
 // isChild runs the test again in a process with more in its environment, which a

@@ -26,7 +26,8 @@ func TestArrowAndParquet(t *testing.T) {
 	err := pqarrow.WriteTable(table, file, 1<<20, nil, pqarrow.DefaultWriterProps())
 	require.NoError(t, err)
 
-	table, err = pqarrow.ReadTable(t.Context(), bytes.NewReader(file.Bytes()), nil, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator)
+	table, err = pqarrow.ReadTable(t.Context(), bytes.NewReader(file.Bytes()), nil,
+		pqarrow.ArrowReadProperties{}, memory.DefaultAllocator)
 	require.NoError(t, err)
 	whole := table.Column(0).Data().Chunk(0).(*array.Float16)
 	for start, column := range []*array.Float16{whole, array.NewSlice(whole, 1, 5).(*array.Float16)} {

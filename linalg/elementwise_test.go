@@ -26,19 +26,21 @@ func pairwises[T Element](alpha float32) map[string]pairwise[T] {
 	round := func(x float64) float64 { return float64(float32(x)) }
 	scaled := func(x, _ float64) float64 { return round(float64(alpha) * x) }
 	return map[string]pairwise[T]{
-		"AddTo":       {AddTo[T], func(x, y float64) float64 { return x + y }},
-		"SubTo":       {SubTo[T], func(x, y float64) float64 { return x - y }},
-		"MulTo":       {MulTo[T], func(x, y float64) float64 { return x * y }},
-		"DivTo":       {DivTo[T], func(x, y float64) float64 { return x / y }},
-		"ScaleTo":     {func(dst, x, _ []T) { ScaleTo(dst, alpha, x) }, scaled},
-		"AddScaledTo": {func(dst, x, y []T) { AddScaledTo(dst, y, alpha, x) }, func(x, y float64) float64 { return round(y + scaled(x, y)) }},
+		"AddTo":   {AddTo[T], func(x, y float64) float64 { return x + y }},
+		"SubTo":   {SubTo[T], func(x, y float64) float64 { return x - y }},
+		"MulTo":   {MulTo[T], func(x, y float64) float64 { return x * y }},
+		"DivTo":   {DivTo[T], func(x, y float64) float64 { return x / y }},
+		"ScaleTo": {func(dst, x, _ []T) { ScaleTo(dst, alpha, x) }, scaled},
+		"AddScaledTo": {func(dst, x, y []T) { AddScaledTo(dst, y, alpha, x) },
+			func(x, y float64) float64 { return round(y + scaled(x, y)) }},
 	}
 }
 
 func (p pairwise[T]) expected(x, y []T) []T {
 	results, ys := fixture.As[float64](x), fixture.As[float64](y)
 	for i := range results {
-		if results[i] = p.want(results[i], ys[i]); math.IsNaN(results[i]) {
+		results[i] = p.want(results[i], ys[i])
+		if math.IsNaN(results[i]) {
 			results[i] = math.Float64frombits(0x7ff8 << 48)
 		}
 	}
@@ -51,7 +53,8 @@ func operands[T Element](rng *rand.Rand, n int) (x, y []T) {
 	for i := range kerneltest.Bytes(x[:n/2]) {
 		kerneltest.Bytes(x)[i], kerneltest.Bytes(y)[i] = byte(rng.Uint32()), byte(rng.Uint32())
 	}
-	special := fixture.As[T]([]float64{0, math.Copysign(0, -1), 1, -0.5, inf, -inf, nan, -nan, 0x1p-24, 0x3p-133, 65504, 0x1.fep127})
+	special := fixture.As[T]([]float64{0, math.Copysign(0, -1), 1, -0.5, inf, -inf,
+		nan, -nan, 0x1p-24, 0x3p-133, 65504, 0x1.fep127})
 	for i := range len(special) * len(special) {
 		x[i], y[i] = special[i/len(special)], special[i%len(special)]
 	}
@@ -100,7 +103,8 @@ func testElementwise[T Element](t *testing.T) {
 
 	for level := range kerneltest.Paths() {
 		if level != isa.None {
-			assert.Regexp(t, "(?i)^apply"+fixture.NameOf[T](), kerneltest.FirstReader(t, 64, func(src []T) { AddTo(x[:64], src, src) }))
+			assert.Regexp(t, "(?i)^apply"+fixture.NameOf[T](),
+				kerneltest.FirstReader(t, 64, func(src []T) { AddTo(x[:64], src, src) }))
 		}
 	}
 	kerneltest.RequirePreemptible(t, func(dst, src []T) { ScaleTo(dst, 2, src) })
@@ -109,7 +113,8 @@ func testElementwise[T Element](t *testing.T) {
 func TestElementwiseGivesTheMethodsBits(t *testing.T) {
 	x, y := operands[bf16](seeded(), 4096)
 	got := make([]bf16, len(x))
-	for name, method := range map[string]func(x, y bf16) bf16{"AddTo": bf16.Add, "SubTo": bf16.Sub, "MulTo": bf16.Mul, "DivTo": bf16.Div} {
+	for name, method := range map[string]func(x, y bf16) bf16{"AddTo": bf16.Add,
+		"SubTo": bf16.Sub, "MulTo": bf16.Mul, "DivTo": bf16.Div} {
 		pairwises[half.BF16](0)[name].call(got, x, y)
 		for i := range got {
 			require.Equal(t, method(x[i], y[i]), got[i], name)

@@ -13,7 +13,8 @@ import (
 
 func TestOperator(t *testing.T) {
 	values := []float64{1, 2, 3, 4, 5, 6}
-	for _, w := range []Operator{stored[f16](values, 2, 3, NoTrans, 1), stored[bf16](values, 2, 3, NoTrans, 0), NewMatrix(2, 3, fixture.As[float32](values))} {
+	for _, w := range []Operator{stored[f16](values, 2, 3, NoTrans, 1), stored[bf16](values, 2, 3, NoTrans, 0),
+		NewMatrix(2, 3, fixture.As[float32](values))} {
 		rows, cols := w.Dims()
 		assert.Equal(t, [2]int{2, 3}, [2]int{rows, cols})
 		row, out := make([]float32, 3), NewMatrix(2, 2, fixture.As[float32](repeated(4, nan)))

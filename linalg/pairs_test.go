@@ -18,14 +18,17 @@ func TestPairsAreUsedWhereTheCPUHasThem(t *testing.T) {
 	}
 	const n = 64
 	other, c := NewMatrix[bf16](n, n, nil), NewMatrix[float32](n, n, nil)
-	require.Equal(t, "pairColumnsAVX512", kerneltest.FirstReader(t, n*n, func(a []bf16) { Gemm(NoTrans, NoTrans, 1, NewMatrix(n, n, a), other, 0, c) }))
+	require.Equal(t, "pairColumnsAVX512", kerneltest.FirstReader(t, n*n, func(a []bf16) {
+		Gemm(NoTrans, NoTrans, 1, NewMatrix(n, n, a), other, 0, c)
+	}))
 
 	// Ordinary values, and zeros, must pass the guard.
 	var s scratch
 	values := append(fixture.Normal[bf16](n*n-1, 1), bf16{})
 	v := view{spanOf(values), n, 1}
 	for _, v := range []view{v, v.transposed()} {
-		require.True(t, cannotFlush(packPairsOfA(s.a.grid(n, tileDepth), v, n, n, &s.stage), packPairsOfB(s.b.panels(n, n), v, n, n, &s.stage)))
+		require.True(t, cannotFlush(packPairsOfA(s.a.grid(n, tileDepth), v, n, n, &s.stage),
+			packPairsOfB(s.b.panels(n, n), v, n, n, &s.stage)))
 	}
 }
 
@@ -59,7 +62,8 @@ func TestHiddenSubnormalsAreNotFlushed(t *testing.T) {
 	}
 	rng, size := seeded(), kernels()
 	for _, s := range []shape{{size.bandRows + 3, 35, 2*tileDepth + 33}, {17, size.regionCols + 35, tileDepth + 3}} {
-		rows, cols, ks := edges(s.m, size.tileRows, size.bandRows), edges(s.n, lineLen, size.tileCols, fewCols), edges(s.k, 2, 32, tileDepth, 2*tileDepth)
+		rows, cols, ks := edges(s.m, size.tileRows, size.bandRows), edges(s.n, lineLen, size.tileCols, fewCols),
+			edges(s.k, 2, 32, tileDepth, 2*tileDepth)
 		a, b := normals(rng, s.m*s.k), normals(rng, s.k*s.n)
 		for turn := range 2 * len(ks) {
 			i, j, at, term := rows[turn%len(rows)], cols[turn%len(cols)], ks[turn%len(ks)], terms[turn%len(terms)]

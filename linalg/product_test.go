@@ -35,8 +35,10 @@ func smallShapes(turn int) (shapes []shape) {
 // longShapes each cross a blocking size.
 func longShapes() []shape {
 	return []shape{
-		{kernels().bandRows + 11, 35, 2*tileDepth + 3}, {kernels().regionRows + 7, kernels().dotInputs + 1, tileDepth + 1}, {kernels().bandRows + 1, 2*kernels().regionCols + 21, 9},
-		{1, 7, 2*inputLen + 37}, {7, 29, inputLen + 5}, {29, 2, inputLen + 45}, {1, 2*skinnyCols + 19, 14}, {3, skinnyCols + 35, 65},
+		{kernels().bandRows + 11, 35, 2*tileDepth + 3}, {kernels().regionRows + 7, kernels().dotInputs + 1, tileDepth + 1},
+		{kernels().bandRows + 1, 2*kernels().regionCols + 21, 9},
+		{1, 7, 2*inputLen + 37}, {7, 29, inputLen + 5}, {29, 2, inputLen + 45},
+		{1, 2*skinnyCols + 19, 14}, {3, skinnyCols + 35, 65},
 		{37, 2*fewCols + 101, 9*tileDepth + 7}, {15, 2*fewCols + 1, tileDepth + 2},
 	}
 }
@@ -113,8 +115,10 @@ func checkGemv[T Element](t *testing.T) {
 				}
 				for _, end := range kerneltest.Ends {
 					y := kerneltest.Place(yArena, end, fixture.As[float32](ys))
-					Gemv(tr, 2, placed(aArena, end, stored[T](weights, s.m, s.k, tr, cols%2)), kerneltest.Place(xArena, end, fixture.As[float32](xs)), -1, y)
-					require.True(t, slices.Equal(fixture.As[float32](want), y) && yArena.Intact(), "%d×%d, transposed %v", rows, cols, tr)
+					Gemv(tr, 2, placed(aArena, end, stored[T](weights, s.m, s.k, tr, cols%2)),
+						kerneltest.Place(xArena, end, fixture.As[float32](xs)), -1, y)
+					require.True(t, slices.Equal(fixture.As[float32](want), y) &&
+						yArena.Intact(), "%d×%d, transposed %v", rows, cols, tr)
 				}
 			}
 		}
@@ -136,7 +140,8 @@ func TestGemmErrorBound(t *testing.T) {
 			a, b := normals(rng, s.m*s.k), normals(rng, s.k*s.n)
 			sums, masses := s.multiply(a, b)
 			for _, tr := range transposes {
-				wide, mixed, narrow := NewMatrix[float32](s.m, s.n, nil), NewMatrix[float32](s.m, s.n, nil), NewMatrix[bf16](s.m, s.n, nil)
+				wide, mixed, narrow := NewMatrix[float32](s.m, s.n, nil),
+					NewMatrix[float32](s.m, s.n, nil), NewMatrix[bf16](s.m, s.n, nil)
 				Gemm(tr[0], tr[1], 1, stored[float32](a, s.m, s.k, tr[0], 0), stored[float32](b, s.k, s.n, tr[1], 0), 0, wide)
 				for i, got := range wide.Data {
 					require.InDelta(t, sums[i], got, errorBound(s.k, masses[i]))
@@ -174,16 +179,19 @@ func TestSameBitsOnAnyNumberOfGoroutines(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	shapes, counts := []shape{{1, 1157, 1101}, {151, 147, 291}}, []int{1, 3}
 	if !testing.Short() {
-		shapes = append(shapes, shape{1, 4099, 2001}, shape{3, 1203, 1101}, shape{1203, 3, 1101}, shape{7, 1507, 1301}, shape{403, 391, 515})
+		shapes = append(shapes, shape{1, 4099, 2001}, shape{3, 1203, 1101}, shape{1203, 3, 1101},
+			shape{7, 1507, 1301}, shape{403, 391, 515})
 		counts = append(counts, 2, 7)
 	}
 	kerneltest.EachPath(t, func(t *testing.T) {
 		rng := seeded()
 		for _, s := range shapes {
 			uniform := func() float64 { return rng.Float64() - 0.5 }
-			a, old := NewMatrix(s.m, s.k, fixture.As[float32](generate(s.m*s.k, uniform))), fixture.As[float32](generate(s.m*s.n, uniform))
+			a, old := NewMatrix(s.m, s.k, fixture.As[float32](generate(s.m*s.k, uniform))),
+				fixture.As[float32](generate(s.m*s.n, uniform))
 			weights := fixture.As[bf16](generate(s.k*s.n, uniform))
-			for tB, b := range map[Transpose]Matrix[bf16]{NoTrans: NewMatrix(s.k, s.n, weights), Trans: NewMatrix(s.n, s.k, weights)} {
+			for tB, b := range map[Transpose]Matrix[bf16]{NoTrans: NewMatrix(s.k, s.n, weights),
+				Trans: NewMatrix(s.n, s.k, weights)} {
 				var want []float32
 				for _, procs := range counts {
 					runtime.GOMAXPROCS(procs)

@@ -136,27 +136,27 @@ done:                                                              \
 
 // KERNEL is an entry, and its body for each pair of kinds in order.
 #define KERNEL(TERM, TOTALS, hh, hb, hf, bb, bf, ff) \
-	MOVQ t+0(FP), out                                                                                                             \
-	MOVQ x+8(FP), xs                                                                                                              \
-	MOVQ y+16(FP), ys                                                                                                             \
-	MOVQ n+24(FP), left                                                                                                           \
-	SETUP_WIDE_BF16                                                                                                               \
-	ZERO4(X0, X1, X2, X3)                                                                                                         \
-	ZERO4(X4, X5, X6, X7)                                                                                                         \
-	ZERO4(X8, X9, X10, X11)                                                                                                       \
-	BY_KINDS(hh, hb, hf, bb, bf, ff)                                                                                              \
-TEXT hh(SB), NOSPLIT, $0                                                                                                          \
-	REDUCE(TERM, TOTALS, READ, READ_LAST, JOIN, WIDE_HALF, WIDE_HALF_MASKED, 2, WIDE_HALF, WIDE_HALF_MASKED, 2)                   \
-TEXT hb(SB), NOSPLIT, $0                                                                                                          \
-	REDUCE(TERM, TOTALS, READ, READ_LAST, JOIN, WIDE_HALF, WIDE_HALF_MASKED, 2, WIDE_BF16, WIDE_BF16_MASKED, 2)                   \
-TEXT hf(SB), NOSPLIT, $0                                                                                                          \
-	REDUCE(TERM, TOTALS, READ, READ_LAST, JOIN, WIDE_HALF, WIDE_HALF_MASKED, 2, WIDE_FLOAT32, WIDE_FLOAT32_MASKED, 4)             \
-TEXT bb(SB), NOSPLIT, $0                                                                                                          \
-	SPLAT_D(0xffff0000, topWords)                                                                                                 \
+	MOVQ t+0(FP), out \
+	MOVQ x+8(FP), xs \
+	MOVQ y+16(FP), ys \
+	MOVQ n+24(FP), left \
+	SETUP_WIDE_BF16 \
+	ZERO4(X0, X1, X2, X3) \
+	ZERO4(X4, X5, X6, X7) \
+	ZERO4(X8, X9, X10, X11) \
+	BY_KINDS(hh, hb, hf, bb, bf, ff) \
+TEXT hh(SB), NOSPLIT, $0 \
+	REDUCE(TERM, TOTALS, READ, READ_LAST, JOIN, WIDE_HALF, WIDE_HALF_MASKED, 2, WIDE_HALF, WIDE_HALF_MASKED, 2) \
+TEXT hb(SB), NOSPLIT, $0 \
+	REDUCE(TERM, TOTALS, READ, READ_LAST, JOIN, WIDE_HALF, WIDE_HALF_MASKED, 2, WIDE_BF16, WIDE_BF16_MASKED, 2) \
+TEXT hf(SB), NOSPLIT, $0 \
+	REDUCE(TERM, TOTALS, READ, READ_LAST, JOIN, WIDE_HALF, WIDE_HALF_MASKED, 2, WIDE_FLOAT32, WIDE_FLOAT32_MASKED, 4) \
+TEXT bb(SB), NOSPLIT, $0 \
+	SPLAT_D(0xffff0000, topWords) \
 	REDUCE(TERM, TOTALS, READ_PAIRS, READ_PAIRS_LAST, JOIN_PAIRS, WIDE_BF16, WIDE_BF16_MASKED, 2, WIDE_BF16, WIDE_BF16_MASKED, 2) \
-TEXT bf(SB), NOSPLIT, $0                                                                                                          \
-	REDUCE(TERM, TOTALS, READ, READ_LAST, JOIN, WIDE_BF16, WIDE_BF16_MASKED, 2, WIDE_FLOAT32, WIDE_FLOAT32_MASKED, 4)             \
-TEXT ff(SB), NOSPLIT, $0                                                                                                          \
+TEXT bf(SB), NOSPLIT, $0 \
+	REDUCE(TERM, TOTALS, READ, READ_LAST, JOIN, WIDE_BF16, WIDE_BF16_MASKED, 2, WIDE_FLOAT32, WIDE_FLOAT32_MASKED, 4) \
+TEXT ff(SB), NOSPLIT, $0 \
 	REDUCE(TERM, TOTALS, READ, READ_LAST, JOIN, WIDE_FLOAT32, WIDE_FLOAT32_MASKED, 4, WIDE_FLOAT32, WIDE_FLOAT32_MASKED, 4)
 
 BODY(·dotAVX512, 0)

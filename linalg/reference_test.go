@@ -42,7 +42,8 @@ func (r reference) check(t *testing.T, w Operator, x []float64, batches ...int) 
 	r.checkNorms(t, w)
 
 	inputs := fixture.As[float32](x[:slices.Max(batches)*cols])
-	sums, masses := shape{slices.Max(batches), rows, cols}.multiply(fixture.As[float64](inputs), fixture.As[float64](r.transposed().values))
+	sums, masses := shape{slices.Max(batches), rows, cols}.multiply(fixture.As[float64](inputs),
+		fixture.As[float64](r.transposed().values))
 	for _, m := range batches {
 		out := NewMatrix(m, rows, slices.Repeat([]float32{77}, m*rows))
 		if m == 1 {

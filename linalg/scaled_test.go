@@ -129,7 +129,8 @@ func (q *quantized) reference() reference {
 func TestScaledProductsKeepTheBound(t *testing.T) {
 	kerneltest.EachPath(t, func(t *testing.T) {
 		rng := seeded()
-		for _, s := range [][4]int{{13, 352, 1, 352}, {21, 352, 3, 128}, {9, 128, 9, 128}, {11, 224, 1, 64}, {6, 96, 4, 48}, {5, 160, 2, 7}} {
+		for _, s := range [][4]int{{13, 352, 1, 352}, {21, 352, 3, 128}, {9, 128, 9, 128},
+			{11, 224, 1, 64}, {6, 96, 4, 48}, {5, 160, 2, 7}} {
 			for _, q := range everyKind(rng, s[0], s[1], s[2], s[3]) {
 				q.check(t, generate(37*q.cols, rng.NormFloat64), batchSizes...)
 			}
@@ -160,18 +161,21 @@ func TestScaledSmallShapesStayInBounds(t *testing.T) {
 			for cols := 0; cols <= 208; cols += kerneltest.Thinning(8, 40) {
 				f, s := formats[rng.IntN(5)], schemes[rng.IntN(len(schemes))]
 				for _, q := range []*quantized{
-					inTiles(rng, f, rows, cols, 1+rng.IntN(4), []int{64, 128, 24, 300}[rng.IntN(4)]), inBlocks(rng, s, rows, cols/s.BlockLen()*s.BlockLen()),
+					inTiles(rng, f, rows, cols, 1+rng.IntN(4), []int{64, 128, 24, 300}[rng.IntN(4)]),
+					inBlocks(rng, s, rows, cols/s.BlockLen()*s.BlockLen()),
 				} {
 					for _, end := range kerneltest.Ends {
 						q.codes.Data = kerneltest.Place(codes, end, slices.Clone(q.codes.Data))
 						if q.blocks == nil {
 							q.scales = kerneltest.Place(scales, end, slices.Clone(q.scales))
 						} else {
-							q.blocks.Elements, q.blocks.Scales.Data = q.codes, kerneltest.Place(scales, end, slices.Clone(q.blocks.Scales.Data))
+							q.blocks.Elements, q.blocks.Scales.Data = q.codes,
+								kerneltest.Place(scales, end, slices.Clone(q.blocks.Scales.Data))
 						}
 						q.check(t, x, batchSizes[rng.IntN(len(batchSizes))])
 						m := batchSizes[rng.IntN(len(batchSizes))]
-						q.operator().MulBatch(NewMatrix(m, rows, kerneltest.Blank[float32](out, end, m*rows)), NewMatrix[float32](m, q.cols, nil))
+						q.operator().MulBatch(NewMatrix(m, rows, kerneltest.Blank[float32](out, end, m*rows)),
+							NewMatrix[float32](m, q.cols, nil))
 						require.True(t, out.Intact(), "%v", q)
 					}
 				}
@@ -264,7 +268,8 @@ func TestScaledBitsDoNotDependOnGoroutines(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	const rows, cols = 1203, 1120
 	rng := seeded()
-	fp8, fp4, x := inTiles(rng, microfloat.E4M3FN, rows, cols, 128, 128), inBlocks(rng, mx.NVFP4, rows, cols), fixture.Normal[float32](37*cols, 1)
+	fp8, fp4, x := inTiles(rng, microfloat.E4M3FN, rows, cols, 128, 128),
+		inBlocks(rng, mx.NVFP4, rows, cols), fixture.Normal[float32](37*cols, 1)
 	fp8.codes.Data[700*cols] = 0x7f // its companions change with the regions
 	kerneltest.EachPath(t, func(t *testing.T) {
 		for _, w := range []Operator{fp8.operator(), fp4.operator()} {
@@ -315,7 +320,8 @@ func TestScaledShapesReachTheFusedKernels(t *testing.T) {
 	}
 	for kernel, q := range kernels {
 		kerneltest.RequireReaches(t, kernel, isa.IceLake, len(q.codes.Data), func(codes []byte) {
-			if q.codes.Data = codes; q.blocks != nil {
+			q.codes.Data = codes
+			if q.blocks != nil {
 				q.blocks.Elements = q.codes
 			}
 			q.operator().MulVec(y, x)
@@ -324,7 +330,8 @@ func TestScaledShapesReachTheFusedKernels(t *testing.T) {
 	kerneltest.RequirePreemptible(t, func(y []float32, data []byte) {
 		const cols = 1 << 14
 		rows := len(data) / cols
-		NewScaled(rows, cols, microfloat.Vector{Format: microfloat.E4M3FN, Len: len(data), Data: data}, rows, cols, x[:1]).MulVec(y[:rows], make([]float32, cols))
+		NewScaled(rows, cols, microfloat.Vector{Format: microfloat.E4M3FN, Len: len(data), Data: data},
+			rows, cols, x[:1]).MulVec(y[:rows], make([]float32, cols))
 	})
 }
 
@@ -380,7 +387,8 @@ func TestQuantizeTilesGivesEachTileItsScale(t *testing.T) {
 }
 
 func TestQuantizeTilesRefuses(t *testing.T) {
-	for cause, x := range map[string]float64{"row 1: element 9 is NaN": nan, "row 1: element 9 is -Inf": -inf, "-2, at index 9": -2} {
+	for cause, x := range map[string]float64{"row 1: element 9 is NaN": nan,
+		"row 1: element 9 is -Inf": -inf, "-2, at index 9": -2} {
 		values := repeated(32, 3e38)
 		values[16+9] = x
 		_, err := QuantizeTiles(stored[float32](values, 2, 16, NoTrans, 0), microfloat.E5M3FNU, 1, 8)

@@ -38,8 +38,8 @@ type Storage struct {
 func StorageOf(w Operator) (Storage, error) {
 	own, isOwn := weightsOf(w)
 	if !isOwn {
-		return Storage{}, fmt.Errorf("linalg: a %T is not one of this package's Operators, and may compute more than its weights hold: %w",
-			w, errors.ErrUnsupported)
+		return Storage{}, fmt.Errorf("linalg: a %T is not one of this package's Operators, "+
+			"and may compute more than its weights hold: %w", w, errors.ErrUnsupported)
 	}
 	s := Storage{Rows: own.rows, Cols: own.cols, Transposed: !own.hasContiguousRows()}
 	if s.Transposed {

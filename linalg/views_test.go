@@ -39,7 +39,8 @@ func specimens(t *testing.T, rng *rand.Rand, rows, cols int) (all []specimen) {
 	plain := reference{"a Matrix", rows, cols, fixture.As[float32](values), 1}
 	return append(all,
 		specimen{stored[f16](values, rows, cols, NoTrans, 3), plain},
-		specimen{placed(kerneltest.NewArena(t, 2*rows*cols), kerneltest.Ends[1], stored[bf16](values, rows, cols, NoTrans, 0)), plain},
+		specimen{placed(kerneltest.NewArena(t, 2*rows*cols), kerneltest.Ends[1],
+			stored[bf16](values, rows, cols, NoTrans, 0)), plain},
 		specimen{stored[float32](values, rows, cols, NoTrans, 1), plain})
 }
 
@@ -51,7 +52,8 @@ func TestViewsOfViews(t *testing.T) {
 		for _, whole := range specimens(t, rng, rows, cols) {
 			whole.transposed().check(t, whole.T(), x, 1, 3, 9)
 			// Columns from 64 on still suit the fused kernels.
-			whole.transposed().slice(64, cols).transposed().slice(3, 20).check(t, whole.T().Slice(64, cols).T().Slice(3, 20), x, 1, 4)
+			whole.transposed().slice(64, cols).transposed().slice(3, 20).check(t,
+				whole.T().Slice(64, cols).T().Slice(3, 20), x, 1, 4)
 			w, want := whole.Operator, whole.reference
 			for range kerneltest.Thinning(6, 3) {
 				i := rng.IntN(want.rows/2 + 1)
@@ -113,7 +115,8 @@ func TestNormsAtTheEndsOfTheRange(t *testing.T) {
 
 func TestViewsPanicBeforeWriting(t *testing.T) {
 	out, x := []float32{7, 7}, make([]float32, 32)
-	for _, w := range []Operator{NewMatrix[f16](3, 32, nil), NewMatrix[f16](32, 3, nil).T(), NewBlocks(4, 32, mx.MXFP4.Make(128)).Slice(0, 3)} {
+	for _, w := range []Operator{NewMatrix[f16](3, 32, nil), NewMatrix[f16](32, 3, nil).T(),
+		NewBlocks(4, 32, mx.MXFP4.Make(128)).Slice(0, 3)} {
 		for want, call := range map[string]func(){
 			"cannot take rows [1:4] of a 3×32 matrix":                       func() { w.Slice(1, 4) },
 			"cannot take rows [2:1] of a 3×32 matrix":                       func() { w.Slice(2, 1) },

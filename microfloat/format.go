@@ -29,7 +29,15 @@ func (f *Format) Spec() Spec {
 	if c == nil {
 		return Spec{}
 	}
-	return Spec{(*codec.Handle)(f).Name(), c.ExponentBits, c.MantissaBits, c.Bias - ieeeBias(c.ExponentBits), Specials(c.Specials), c.Unsigned, c.NoZero}
+	return Spec{
+		Name:         (*codec.Handle)(f).Name(),
+		ExponentBits: c.ExponentBits,
+		MantissaBits: c.MantissaBits,
+		BiasOffset:   c.Bias - ieeeBias(c.ExponentBits),
+		Specials:     Specials(c.Specials),
+		Unsigned:     c.Unsigned,
+		NoZero:       c.NoZero,
+	}
 }
 
 // Width returns the number of bits in a code.

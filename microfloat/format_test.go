@@ -31,7 +31,8 @@ func TestLimits(t *testing.T) {
 func TestLookup(t *testing.T) {
 	for name, want := range map[string]*mf.Format{
 		"E4M3FN": mf.E4M3FN, "e4m3ieee": mf.E4M3IEEE, "float8_e4m3": mf.E4M3IEEE, "Float8_E4M3FN": mf.E4M3FN,
-		"float8_e4m3b11fnuz": mf.E4M3B11FNUZ, "float8_e8m0fnu": mf.E8M0FNU, "float6_e2m3fn": mf.E2M3FN, "float4_e2m1fn": mf.E2M1FN,
+		"float8_e4m3b11fnuz": mf.E4M3B11FNUZ, "float8_e8m0fnu": mf.E8M0FNU,
+		"float6_e2m3fn": mf.E2M3FN, "float4_e2m1fn": mf.E2M1FN,
 		"e4m3": nil, "": nil, "float8_e2m1fn": nil,
 	} {
 		got, found := mf.Lookup(name)
@@ -70,7 +71,8 @@ func layouts() []mf.Spec {
 	for e := 1; e <= 8; e++ {
 		for m := 0; e+m <= 8; m++ {
 			for i := range 16 {
-				all = append(all, mf.Spec{ExponentBits: e, MantissaBits: m, Specials: mf.Specials(i % 4), Unsigned: i&4 != 0, NoZero: i&8 != 0})
+				all = append(all, mf.Spec{ExponentBits: e, MantissaBits: m, Specials: mf.Specials(i % 4),
+					Unsigned: i&4 != 0, NoZero: i&8 != 0})
 			}
 		}
 	}

@@ -101,7 +101,8 @@ type outcome struct {
 func (s subject) expect(values []float64, r oracle.Rounding) outcome {
 	o := outcome{codes: make([]uint8, len(values)), first: -1}
 	for i, x := range values {
-		if o.codes[i] = uint8(s.oracle.Round(x, r)); o.first < 0 && !s.oracle.InDomain(x) {
+		o.codes[i] = uint8(s.oracle.Round(x, r))
+		if o.first < 0 && !s.oracle.InDomain(x) {
 			o.first, o.value = i, x
 		}
 	}
@@ -123,5 +124,6 @@ func (o outcome) check(t *testing.T, got mf.Vector, err error, what ...any) {
 	require.ErrorAs(t, err, &domain, "%v %v", got.Format, what)
 	require.Equal(t, o.first, domain.Index, "%v %v", got.Format, what)
 	require.Same(t, got.Format, domain.Format)
-	require.True(t, domain.Value == o.value || math.IsNaN(domain.Value) && math.IsNaN(o.value), "%v is not %v", domain.Value, o.value)
+	require.True(t, domain.Value == o.value || math.IsNaN(domain.Value) &&
+		math.IsNaN(o.value), "%v is not %v", domain.Value, o.value)
 }

@@ -66,12 +66,14 @@ func TestNarrowFrom16Bits(t *testing.T) {
 func TestDomainErrorNamesTheFirstIndex(t *testing.T) {
 	const n = 2*isa.ChunkLen + 77
 	kerneltest.EachPath(t, func(t *testing.T) {
-		for f, bad := range map[*mf.Format]float32{mf.E2M1FN: float32(math.NaN()), mf.E3M2FN: float32(math.NaN()), mf.E8M0FNU: -1e-45} {
+		for f, bad := range map[*mf.Format]float32{mf.E2M1FN: float32(math.NaN()),
+			mf.E3M2FN: float32(math.NaN()), mf.E8M0FNU: -1e-45} {
 			for _, at := range []int{0, 17, 31, 2049, isa.ChunkLen, n - 1} {
 				src := slices.Repeat([]float32{2}, n)
 				src[at/2], src[at], src[n-1] = float32(math.Inf(1)), bad, bad
 				v := f.Make(n)
-				for _, err := range []error{mf.Narrow(v, src, half.Rounding{}), mf.Narrow(v, fixture.As[float64](src), half.Rounding{})} {
+				for _, err := range []error{mf.Narrow(v, src, half.Rounding{}),
+					mf.Narrow(v, fixture.As[float64](src), half.Rounding{})} {
 					var domain *mf.DomainError
 					require.ErrorAs(t, err, &domain)
 					require.Equal(t, at, domain.Index, f)

@@ -28,7 +28,8 @@ func checkNarrowScaled[S half.Float](t *testing.T, s subject, src []S, scale flo
 	t.Helper()
 	floats, quotients, first := fixture.As[float32](src), make([]float64, len(src)), -1
 	for i, x := range floats {
-		if quotients[i] = float64(x / scale); x != x {
+		quotients[i] = float64(x / scale)
+		if x != x {
 			quotients[i] = oracle.Float32Value(math.Float32bits(x))
 		} else if math.IsNaN(quotients[i]) {
 			quotients[i] = math.NaN()
@@ -38,7 +39,8 @@ func checkNarrowScaled[S half.Float](t *testing.T, s subject, src []S, scale flo
 		}
 	}
 	want := s.expect(quotients, oracle.Rounding{Saturate: true})
-	if want.first = first; first >= 0 {
+	want.first = first
+	if first >= 0 {
 		want.value = fixture.As[float64](src)[first]
 	}
 	v := s.Make(len(src))
@@ -68,7 +70,8 @@ func checkWidenScaled[D half.Float](t *testing.T, s subject, scale float32) {
 		if !math.IsInf(exact, 0) {
 			exact = max(-limit, min(exact, limit))
 		}
-		if products[i] = float32(exact); math.IsNaN(exact) {
+		products[i] = float32(exact)
+		if math.IsNaN(exact) {
 			products[i] = math.Float32frombits(0x7fc00000)
 		}
 	}

@@ -46,22 +46,27 @@ func TestEveryLengthStaysInsideItsSlices(t *testing.T) {
 		for _, n := range lengths() {
 			floats, codes := fixture.Mixed[float32](n, 16), randomCodes(s.Format, n)
 			narrowed := s.expect(fixture.As[float64](floats), oracle.Rounding{})
-			recoded, otherCodes := s.expect(other.values(randomCodes(other.Format, n)), oracle.Rounding{}), randomCodes(other.Format, n)
+			recoded, otherCodes := s.expect(other.values(randomCodes(other.Format, n)), oracle.Rounding{}),
+				randomCodes(other.Format, n)
 			packed, values := vectorOf(s.Format, codes), fixture.As[float32](s.values(codes))
 			for range kerneltest.Paths() {
 				for _, offset := range kerneltest.Ends {
 					// write checks a call that fills a Vector, and that its spare bits stay.
 					write := func(want outcome, fill func(mf.Vector) error) {
-						v := mf.Vector{Format: s.Format, Len: n, Data: kerneltest.Place(out, offset, slices.Repeat([]byte{0xff}, len(packed.Data)))}
+						v := mf.Vector{Format: s.Format, Len: n,
+							Data: kerneltest.Place(out, offset, slices.Repeat([]byte{0xff}, len(packed.Data)))}
 						want.check(t, v, fill(v), isa.Current(), offset)
 						require.True(t, out.Intact())
 						if used := n * s.Width() % 8; used != 0 {
 							require.Equal(t, byte(0xff)>>used, v.Data[len(v.Data)-1]>>used)
 						}
 					}
-					write(narrowed, func(v mf.Vector) error { return mf.Narrow(v, kerneltest.Place(in, offset, floats), half.Rounding{}) })
+					write(narrowed, func(v mf.Vector) error {
+						return mf.Narrow(v, kerneltest.Place(in, offset, floats), half.Rounding{})
+					})
 					write(recoded, func(v mf.Vector) error {
-						return mf.Convert(v, mf.Vector{Format: other.Format, Len: n, Data: kerneltest.Place(in, offset, otherCodes)}, half.Rounding{})
+						return mf.Convert(v, mf.Vector{Format: other.Format, Len: n,
+							Data: kerneltest.Place(in, offset, otherCodes)}, half.Rounding{})
 					})
 					write(outcome{codes: codes, first: -1}, func(v mf.Vector) error {
 						dirty := kerneltest.Place(in, offset, codes)
@@ -136,12 +141,14 @@ func useStackBuffers[T half.Float]() bool {
 	mf.WidenScaled(floats[:], v, 2)
 	mf.Unpack(codes[:], w)
 	mf.Pack(w, codes[:])
-	return mf.Narrow(v, floats[:], half.Rounding{}) == nil && mf.NarrowScaled(w, floats[:], 2) == nil && mf.Convert(w, v, half.Rounding{}) == nil
+	return mf.Narrow(v, floats[:], half.Rounding{}) == nil && mf.NarrowScaled(w, floats[:], 2) == nil &&
+		mf.Convert(w, v, half.Rounding{}) == nil
 }
 
 func TestNoAllocation(t *testing.T) {
 	kerneltest.EachPath(t, func(t *testing.T) {
-		for _, use := range []func() bool{useStackBuffers[float32], useStackBuffers[float64], useStackBuffers[half.Half], useStackBuffers[half.BF16]} {
+		for _, use := range []func() bool{useStackBuffers[float32], useStackBuffers[float64],
+			useStackBuffers[half.Half], useStackBuffers[half.BF16]} {
 			require.True(t, use())
 			require.Zero(t, testing.AllocsPerRun(5, func() { use() }))
 		}

@@ -86,7 +86,8 @@ func TestConvertEveryPair(t *testing.T) {
 				}
 				for range kerneltest.Paths() {
 					dst := to.Make(src.Len)
-					want.check(t, dst, mf.Convert(dst, src, fixture.Rounding(roundings[k])), "from", from, isa.Current(), roundings[k])
+					want.check(t, dst, mf.Convert(dst, src, fixture.Rounding(roundings[k])),
+						"from", from, isa.Current(), roundings[k])
 				}
 			}
 		}

@@ -42,13 +42,16 @@ func TestCorpusLoadsAndWritesBack(t *testing.T) {
 
 func TestCorpusShardsEqualTheWhole(t *testing.T) {
 	for _, o := range everyOptions {
-		assert.Equal(t, loadAll(open(t, testfile.Corpus(t, "flux/non_sharded"), o)), loadAll(open(t, testfile.Corpus(t, "flux/sharded"), o)))
+		assert.Equal(t, loadAll(open(t, testfile.Corpus(t, "flux/non_sharded"), o)),
+			loadAll(open(t, testfile.Corpus(t, "flux/sharded"), o)))
 	}
 }
 
 func TestCorpusF32RoundsToItsF16(t *testing.T) {
-	wide := fixture.Must(fixture.Must(open(t, testfile.Corpus(t, "model2vec/test-model-float32"), native).Load("embeddings")).Float32s())
-	want := fixture.Must(st.Values[half.Half](fixture.Must(open(t, testfile.Corpus(t, "model2vec/test-model-float16"), native).Load("embeddings"))))
+	wide := fixture.Must(fixture.Must(open(t, testfile.Corpus(t, "model2vec/test-model-float32"),
+		native).Load("embeddings")).Float32s())
+	want := fixture.Must(st.Values[half.Half](fixture.Must(open(t,
+		testfile.Corpus(t, "model2vec/test-model-float16"), native).Load("embeddings"))))
 	got := make([]half.Half, len(wide))
 	half.Convert(got, wide)
 	assert.Equal(t, want, got)

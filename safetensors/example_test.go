@@ -41,10 +41,11 @@ func Example() {
 func ExampleWriteFunc() {
 	var stream bytes.Buffer
 	infos := []safetensors.Info{{Name: "ones", DType: safetensors.F16, Shape: []int{3}}}
-	check(safetensors.WriteFunc(&stream, infos, map[string]string{"format": "pt"}, func(info safetensors.Info, w io.Writer) error {
-		_, err := w.Write(bytes.Repeat([]byte{0x00, 0x3c}, int(info.Len())))
-		return err
-	}))
+	check(safetensors.WriteFunc(&stream, infos, map[string]string{"format": "pt"},
+		func(info safetensors.Info, w io.Writer) error {
+			_, err := w.Write(bytes.Repeat([]byte{0x00, 0x3c}, int(info.Len())))
+			return err
+		}))
 
 	file, err := safetensors.NewFile(bytes.NewReader(stream.Bytes()), int64(stream.Len()), safetensors.Options{})
 	check(err)

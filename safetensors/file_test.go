@@ -73,7 +73,8 @@ func TestLargeLoadsInParts(t *testing.T) {
 	path := onDisk(t, written([]st.Tensor{stored}, nil))
 	kept, widened := open(t, path, native), open(t, path, st.Options{})
 	assert.True(t, bytes.Equal(stored.Data, fixture.Must(kept.Load("a")).Data))
-	assert.Equal(t, -1, kerneltest.Mismatch(fixture.Must(stored.Float32s()), fixture.Must(fixture.Must(widened.Load("a")).Float32s())))
+	assert.Equal(t, -1, kerneltest.Mismatch(fixture.Must(stored.Float32s()),
+		fixture.Must(fixture.Must(widened.Load("a")).Float32s())))
 
 	require.NoError(t, os.Truncate(path, int64(len(stored.Data))))
 	for _, f := range []*st.File{kept, widened} {

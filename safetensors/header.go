@@ -72,7 +72,8 @@ func (e *entry) parse(fields [len(fieldNames)][]byte) (err error) {
 			return fmt.Errorf("the field %s is missing", field)
 		}
 	}
-	if e.DType = DType(strictjson.Unquote(fields[0])); e.DType == "" {
+	e.DType = DType(strictjson.Unquote(fields[0]))
+	if e.DType == "" {
 		return errors.New("dtype is empty or not a string")
 	}
 	e.DType = cmp.Or(DType(e.DType.facts().Name), e.DType) // one copy of each, which stays in the cache
@@ -116,7 +117,8 @@ func checkTiling(entries []*entry, dataSize int64) *FormatError {
 }
 
 func findEntry(sorted []*entry, name string) *entry {
-	if i, found := slices.BinarySearchFunc(sorted, name, func(e *entry, name string) int { return strings.Compare(e.Name, name) }); found {
+	byName := func(e *entry, name string) int { return strings.Compare(e.Name, name) }
+	if i, found := slices.BinarySearchFunc(sorted, name, byName); found {
 		return sorted[i]
 	}
 	return nil

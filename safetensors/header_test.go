@@ -33,16 +33,20 @@ var accepted = map[string]struct {
 	file  []byte
 	names []string
 }{
-	"no tensors":          {raw("{}"), nil},
-	"whitespace":          {raw(" \n\t{ "+oneByte+" }\r\n ", 7), []string{"a"}},
-	"no dimensions":       {raw(object(entry("a", "U8", "", 0, 1)), 7), []string{"a"}},
-	"zero sizes":          {raw(object(entry("z", "F32", "0,3", 1, 1), oneByte, entry("b", "F16", "0", 0, 0)), 7), []string{"a", "b", "z"}},
-	"null metadata":       {raw(object(`"__metadata__":null`, oneByte), 7), []string{"a"}},
-	"empty metadata":      {raw(object(oneByte, `"__metadata__":{}`), 7), []string{"a"}},
-	"any order":           {raw(object(entry("b", "U8", "1", 1, 2), `"a":{"data_offsets":[0,1],"shape":[1],"dtype":"U8"}`), 7, 8), []string{"a", "b"}},
-	"unknown fields":      {raw(`{"a":{"x":[{"shape":1e999}],"Shape":null,"dtype":"U8","shape":[1],"data_offsets":[0,1]}}`, 7), []string{"a"}},
-	"unknown dtype":       {raw(object(entry("a", "Q3", "100", 0, 3)), 1, 2, 3), []string{"a"}},
-	"sub-byte dtypes":     {raw(object(entry("a", "F4", "2,1", 0, 1), entry("b", "F6_E2M3", "4", 1, 4)), 1, 2, 3, 4), []string{"a", "b"}},
+	"no tensors":    {raw("{}"), nil},
+	"whitespace":    {raw(" \n\t{ "+oneByte+" }\r\n ", 7), []string{"a"}},
+	"no dimensions": {raw(object(entry("a", "U8", "", 0, 1)), 7), []string{"a"}},
+	"zero sizes": {raw(object(entry("z", "F32", "0,3", 1, 1), oneByte, entry("b", "F16", "0", 0, 0)), 7),
+		[]string{"a", "b", "z"}},
+	"null metadata":  {raw(object(`"__metadata__":null`, oneByte), 7), []string{"a"}},
+	"empty metadata": {raw(object(oneByte, `"__metadata__":{}`), 7), []string{"a"}},
+	"any order": {raw(object(entry("b", "U8", "1", 1, 2), `"a":{"data_offsets":[0,1],"shape":[1],"dtype":"U8"}`),
+		7, 8), []string{"a", "b"}},
+	"unknown fields": {raw(`{"a":{"x":[{"shape":1e999}],"Shape":null,"dtype":"U8","shape":[1],"data_offsets":[0,1]}}`,
+		7), []string{"a"}},
+	"unknown dtype": {raw(object(entry("a", "Q3", "100", 0, 3)), 1, 2, 3), []string{"a"}},
+	"sub-byte dtypes": {raw(object(entry("a", "F4", "2,1", 0, 1), entry("b", "F6_E2M3", "4", 1, 4)), 1, 2, 3, 4),
+		[]string{"a", "b"}},
 	"an empty name":       {raw(object(entry("", "U8", "1", 0, 1)), 7), []string{""}},
 	"escapes":             {raw(`{"\ud83d\ude00\uFFFD`+"\ufffd"+`\/"`+oneByte[3:]+"}", 7), []string{"😀\ufffd\ufffd/"}},
 	"a pickle-like start": {raw("{}" + strings.Repeat(" ", 0x280-2)), nil},
@@ -135,7 +139,8 @@ func TestRefused(t *testing.T) {
 }
 
 func TestTruncationAtEveryByte(t *testing.T) {
-	file := written([]st.Tensor{tensor("a", []int{2}, 1.0, 2.0), tensor[int16]("b", []int{3}, 1, 2, 3)}, map[string]string{"k": "v"})
+	file := written([]st.Tensor{tensor("a", []int{2}, 1.0, 2.0), tensor[int16]("b", []int{3}, 1, 2, 3)},
+		map[string]string{"k": "v"})
 	dataStart := len(file) - 22
 	for n := range file {
 		_, err := parse(file[:n], st.Options{})

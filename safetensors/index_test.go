@@ -20,7 +20,8 @@ func holding(name string) []byte { return written([]st.Tensor{tensor[int8](name,
 func sharded(index string) map[string][]byte {
 	return map[string][]byte{
 		indexName: []byte(index),
-		"one":     written([]st.Tensor{tensor[int8]("b", nil, 1), tensor[int8]("a", nil, -1), tensor[int8]("unlisted", nil, 0)}, map[string]string{"k": "1"}),
+		"one": written([]st.Tensor{tensor[int8]("b", nil, 1), tensor[int8]("a", nil, -1),
+			tensor[int8]("unlisted", nil, 0)}, map[string]string{"k": "1"}),
 		"sub/two": written([]st.Tensor{tensor[int8]("a", nil, 2)}, map[string]string{"k": "2", "l": "2"}),
 	}
 }
@@ -45,7 +46,8 @@ func TestSymlinkedFolder(t *testing.T) {
 	cache := folder(t, map[string][]byte{"blobs/0": files[indexName], "blobs/1": files["one"], "blobs/2": files["sub/two"]})
 	require.NoError(t, os.MkdirAll(filepath.Join(cache, "snapshot/sub"), 0o777))
 	for link, target := range map[string]string{
-		"snapshot/" + indexName: "../blobs/0", "snapshot/one": "../blobs/1", "snapshot/sub/two": "../../blobs/2", "latest": "snapshot",
+		"snapshot/" + indexName: "../blobs/0", "snapshot/one": "../blobs/1",
+		"snapshot/sub/two": "../../blobs/2", "latest": "snapshot",
 	} {
 		if err := os.Symlink(target, filepath.Join(cache, link)); err != nil {
 			t.Skip(err)
@@ -125,7 +127,8 @@ func TestFoldersAsExportersLeaveThem(t *testing.T) {
 
 func TestDotsAfterALinkAreNotCleanedAway(t *testing.T) {
 	dir := folder(t, map[string][]byte{
-		"disk/run/x": nil, "disk/base/" + indexName: []byte(`{"weight_map":{"right":"1"}}`), "disk/base/1": holding("right"), "base/1": holding("wrong"),
+		"disk/run/x": nil, "disk/base/" + indexName: []byte(`{"weight_map":{"right":"1"}}`),
+		"disk/base/1": holding("right"), "base/1": holding("wrong"),
 	})
 	if err := os.Symlink("disk/run", dir+"/latest"); err != nil || runtime.GOOS == "windows" {
 		t.Skip("needs links as Unix has them")

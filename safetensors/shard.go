@@ -62,7 +62,8 @@ func (s *shard) readHeader(size int64, isMapped bool) error {
 	}
 	s.dataStart = tensorfile.PrefixLen + length
 	var fault *FormatError
-	if s.header, fault = parseHeader(text, size-s.dataStart); fault != nil {
+	s.header, fault = parseHeader(text, size-s.dataStart)
+	if fault != nil {
 		fault.File = s.path
 		return fault
 	}
@@ -102,7 +103,8 @@ func (s *shard) readHeaderLength(size int64) (int64, error) {
 	if possible {
 		return fail(shortError{int64(length - room), true})
 	}
-	return fail(fmt.Errorf("this is not safetensors: its header would be %d bytes, and the format allows %d", length, tensorfile.MaxHeader))
+	return fail(fmt.Errorf("this is not safetensors: its header would be %d bytes, and the format allows %d",
+		length, tensorfile.MaxHeader))
 }
 
 // readAt fills p, on behalf of the named tensor or of the header.

@@ -67,7 +67,8 @@ func TestWriteRefuses(t *testing.T) {
 	}
 	assert.ErrorContains(t, st.Write(io.Discard, nil, map[string]string{"k": "\xff"}), "UTF-8")
 	if !testing.Short() {
-		assert.ErrorContains(t, st.Write(io.Discard, nil, map[string]string{"k": strings.Repeat("\x00", 17e6)}), "the format allows")
+		assert.ErrorContains(t, st.Write(io.Discard, nil, map[string]string{"k": strings.Repeat("\x00", 17e6)}),
+			"the format allows")
 	}
 
 	fill := func(info st.Info, size int, err error) error {
@@ -87,7 +88,8 @@ type fullDisk struct{ room int }
 var errFull = errors.New("no space left")
 
 func (d *fullDisk) Write(p []byte) (int, error) {
-	if d.room -= len(p); d.room < 0 {
+	d.room -= len(p)
+	if d.room < 0 {
 		return 0, errFull
 	}
 	return len(p), nil

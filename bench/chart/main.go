@@ -31,12 +31,14 @@ func main() {
 		log.Fatal(err)
 	}
 	bottom := top + rowHeight*len(headlines)
-	svg := fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" font-family="sans-serif" font-size="13" fill="#222">
+	svg := fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d"
+ font-family="sans-serif" font-size="13" fill="#222">
 <rect width="100%%" height="100%%" fill="#fff"/>
 <text x="12" y="26" font-size="16" font-weight="bold">Times as fast as the closest Go library measured (log scale)</text>
 `, width, bottom+30)
 	for i := range 3 {
-		svg = fmt.Appendf(svg, `<path d="M%[1]d %[2]dV%[3]d" stroke="#ddd"/><text x="%[1]d" y="%[4]d" text-anchor="middle">%.0[5]f×</text>`+"\n",
+		svg = fmt.Appendf(svg,
+			`<path d="M%[1]d %[2]dV%[3]d" stroke="#ddd"/><text x="%[1]d" y="%[4]d" text-anchor="middle">%.0[5]f×</text>`+"\n",
 			left+i*decade, top-6, bottom, bottom+18, math.Pow10(i))
 	}
 	for i, name := range headlines {

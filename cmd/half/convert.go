@@ -39,7 +39,8 @@ func declareConvert(flags *flag.FlagSet) func([]string) error {
 	var o options
 	flags.Func("to", "cast to this `type`: "+targetNames, o.setTarget)
 	flags.Func("round", "round in this `mode`: nearest-even (the default), nearest-away, zero, away, down or up", o.setMode)
-	flags.BoolVar(&o.rounding.Saturate, "saturate", false, "clamp values that are too large, and infinities, to the largest finite one")
+	flags.BoolVar(&o.rounding.Saturate, "saturate", false,
+		"clamp values that are too large, and infinities, to the largest finite one")
 	w := declareWriter(flags, "convert")
 	return func(args []string) error {
 		if o.to == nil {
@@ -58,7 +59,8 @@ func (o *options) setTarget(name string) error {
 	if n := formats.Normalized(name); n == "e4m3" || n == "float8e4m3" {
 		name = "e4m3fn" // the only one of that name that safetensors can store
 	}
-	if o.to = formats.Find(name); o.to == nil || o.to.DType == "" {
+	o.to = formats.Find(name)
+	if o.to == nil || o.to.DType == "" {
 		return errors.New("choose " + targetNames)
 	}
 	return nil
@@ -74,7 +76,8 @@ func (o *options) setMode(name string) error {
 		half.ToPositiveInf: "up ceil",
 	} {
 		o.rounding.Mode = half.RoundingMode(mode)
-		if slices.Contains(append(strings.Fields(spellings), formats.Normalized(o.rounding.Mode.String())), formats.Normalized(name)) {
+		names := append(strings.Fields(spellings), formats.Normalized(o.rounding.Mode.String()))
+		if slices.Contains(names, formats.Normalized(name)) {
 			return nil
 		}
 	}

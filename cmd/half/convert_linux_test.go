@@ -34,7 +34,8 @@ func TestConvertStreams(t *testing.T) {
 		t.Skip("an emulator's memory would count too")
 	}
 	sparse(t, 256<<20)
-	for _, args := range []string{"convert -to f8_e5m2 in out", "quantize -to nvfp4 in fp4", "quantize -to fp8 in fp8", "dequantize -to f32 fp8 plain", "diff plain fp4"} {
+	for _, args := range []string{"convert -to f8_e5m2 in out", "quantize -to nvfp4 in fp4",
+		"quantize -to fp8 in fp8", "dequantize -to f32 fp8 plain", "diff plain fp4"} {
 		c := commandFor(strings.Fields(args)...)
 		require.NoError(t, c.Run(), args)
 		assert.Less(t, int(c.ProcessState.SysUsage().(*syscall.Rusage).Maxrss), 100<<10, "KiB: %s", args)
@@ -43,7 +44,8 @@ func TestConvertStreams(t *testing.T) {
 
 func TestAFailedWriteLeavesNothing(t *testing.T) {
 	sparse(t, 8<<20)
-	limited := append([]string{"-c", `ulimit -f 64; exec "$@"`, "sh"}, commandFor("convert", "-to", "f16", "in", "new/out").Args...)
+	limited := append([]string{"-c", `ulimit -f 64; exec "$@"`, "sh"},
+		commandFor("convert", "-to", "f16", "in", "new/out").Args...)
 	assert.Contains(t, finish(t, 1, exec.Command("sh", limited...)), "write new/out: file too large")
 	assertFiles(t, ".", "in")
 }
@@ -56,7 +58,8 @@ func TestProgressAndInterruptOnATerminal(t *testing.T) {
 	}
 	defer func() { require.NoError(t, screen.Close()) }()
 	require.NoError(t, unix.IoctlSetPointerInt(int(screen.Fd()), unix.TIOCSPTLCK, 0))
-	terminal := fixture.Must(os.OpenFile(fmt.Sprint("/dev/pts/", fixture.Must(unix.IoctlGetUint32(int(screen.Fd()), unix.TIOCGPTN))), os.O_RDWR|unix.O_NOCTTY, 0))
+	terminal := fixture.Must(os.OpenFile(fmt.Sprint("/dev/pts/",
+		fixture.Must(unix.IoctlGetUint32(int(screen.Fd()), unix.TIOCGPTN))), os.O_RDWR|unix.O_NOCTTY, 0))
 
 	c := commandFor("convert", "-to", "f8_e5m2", "in", "out")
 	c.Stderr = terminal

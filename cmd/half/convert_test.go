@@ -61,7 +61,8 @@ func TestConvertEqualsPyTorch(t *testing.T) {
 }
 
 func TestConvertCastsFloatsAndCopiesTheRest(t *testing.T) {
-	rest := []st.Tensor{tensor[int64]("ids", 1, 2), tensor("mask", true), tensor[complex64]("c", 1i), coded("new", "Q3", 1, 2, 3), coded("e", st.F8E8M0, 9)}
+	rest := []st.Tensor{tensor[int64]("ids", 1, 2), tensor("mask", true), tensor[complex64]("c", 1i),
+		coded("new", "Q3", 1, 2, 3), coded("e", st.F8E8M0, 9)}
 	long := slices.Repeat([]float64{1, -2, 0.5}, pieces.Len)
 	saved(t, append(rest, in[float64]("d", 1), in[float32]("f", long...), in[half.Half]("h", 1), in[half.BF16]("b", 1),
 		coded("8", st.F8E4M3FNUZ, 0x40), in[float32]("empty"))...)
@@ -75,8 +76,10 @@ func TestConvertCastsFloatsAndCopiesTheRest(t *testing.T) {
 			return coded(name, st.F8E4M3, codes...)
 		},
 	} {
-		assert.Regexp(t, `^[456] tensors cast to \w+, [567] copied: 768\.\d KiB to .* in .* s, .*B/s\n$`, converted(t, 0, "in "+to+" -to "+to))
-		assertHolds(t, to, append(rest, like("d", 1), like("f", long...), like("h", 1), like("b", 1), like("8", 1), like("empty"))...)
+		assert.Regexp(t, `^[456] tensors cast to \w+, [567] copied: 768\.\d KiB to .* in .* s, .*B/s\n$`,
+			converted(t, 0, "in "+to+" -to "+to))
+		assertHolds(t, to, append(rest, like("d", 1), like("f", long...), like("h", 1),
+			like("b", 1), like("8", 1), like("empty"))...)
 		assert.Contains(t, invoke(t, 0, "inspect", to), "metadata format: pt")
 	}
 }
@@ -118,10 +121,13 @@ func TestOverflowStopsTheRun(t *testing.T) {
 func TestSaturateKeepAndReport(t *testing.T) {
 	saved(t, in[float32]("a/norm.w", 1e6), in[float32]("w", 65536, 1e-9, math.NaN(), 2049), in[float32]("mask", math.Inf(-1)))
 	assert.Contains(t, converted(t, 1, "-to f16 -keep norm in out"), `"norm" matches no tensor`)
-	assert.Subset(t, squeezed(converted(t, 0, "-to f16 -saturate -keep *norm* in out", "w lost 1 of its 3")), []string{"clamped 1 value in mask", "clamped 1 value in w"})
-	assertHolds(t, "out", in[float32]("a/norm.w", 1e6), in[half.Half]("w", 65504, 0, math.NaN(), 2048), in[half.Half]("mask", -65504))
+	assert.Subset(t, squeezed(converted(t, 0, "-to f16 -saturate -keep *norm* in out", "w lost 1 of its 3")),
+		[]string{"clamped 1 value in mask", "clamped 1 value in w"})
+	assertHolds(t, "out", in[float32]("a/norm.w", 1e6), in[half.Half]("w", 65504, 0, math.NaN(), 2048),
+		in[half.Half]("mask", -65504))
 	// The errors are 32, 1e-9 and 1, so their RMS is √(1025/3).
-	assert.Contains(t, squeezed(converted(t, 0, "-to f16 -saturate -keep *norm* -keep mas? -report -force in out", "w lost 1 of its 3")), "w F32 32 18.5 1 1 1")
+	assert.Contains(t, squeezed(converted(t, 0, "-to f16 -saturate -keep *norm* -keep mas? -report -force in out",
+		"w lost 1 of its 3")), "w F32 32 18.5 1 1 1")
 }
 
 func TestScaledTensorsPassThrough(t *testing.T) {
@@ -179,7 +185,8 @@ func TestShardsStayShards(t *testing.T) {
 	require.NoError(t, st.Save("model/1", []st.Tensor{in[float32]("a", 1), weight}, metadata))
 	require.NoError(t, st.Save("model/2", []st.Tensor{in[float32]("b", 2, 512), scale, in[float32]("unlisted", 3)}, nil))
 	const weightMap = `"weight_map": {"a": "1", "q.weight": "1", "b": "2", "q.weight_scale": "2"}`
-	require.NoError(t, os.WriteFile("model/"+index, []byte(`{"metadata": {"total_size": 17, "total_parameters": 5}, `+weightMap+"}"), 0o666))
+	require.NoError(t, os.WriteFile("model/"+index,
+		[]byte(`{"metadata": {"total_size": 17, "total_parameters": 5}, `+weightMap+"}"), 0o666))
 
 	assert.Contains(t, converted(t, 1, "-to f8_e4m3 model out"), "overflows")
 	assert.Contains(t, converted(t, 2, "-to f16 model out.safetensors"), "must be a folder")
@@ -187,14 +194,16 @@ func TestShardsStayShards(t *testing.T) {
 	assert.Contains(t, converted(t, 1, "-to f16 -force model model/other.json"), "part of the input")
 	assertFiles(t, ".", "model")
 
-	for args, entry := range map[string]string{"model out": "out/" + index, "model/" + index + " named/x.index.json": "named/x.index.json"} {
+	for args, entry := range map[string]string{"model out": "out/" + index,
+		"model/" + index + " named/x.index.json": "named/x.index.json"} {
 		converted(t, 0, "-to f16 "+args, "dequantize")
 		folder := filepath.Dir(entry)
 		assertFiles(t, folder, "1", "2", filepath.Base(entry))
 		assertHolds(t, folder+"/1", in[half.Half]("a", 1), weight)
 		assertHolds(t, folder+"/2", in[half.Half]("b", 2, 512), scale, in[half.Half]("unlisted", 3))
 		assert.NotContains(t, invoke(t, 0, "inspect", folder+"/2"), "metadata")
-		assert.JSONEq(t, `{"metadata": {"total_size": 11, "total_parameters": 5}, `+weightMap+"}", string(fixture.Must(os.ReadFile(entry))))
+		assert.JSONEq(t, `{"metadata": {"total_size": 11, "total_parameters": 5}, `+weightMap+"}",
+			string(fixture.Must(os.ReadFile(entry))))
 	}
 	assert.Contains(t, converted(t, 1, "-to f16 model out"), "-force")
 

@@ -151,6 +151,7 @@ func (c comparison) printTable(a, b string) error {
 	for _, name := range c.OnlyInB {
 		out.row(fmt.Sprintf("only in %s: %s", b, name))
 	}
-	out.row(fmt.Sprintf("%s compared: %d different; %d in only one", counted(len(c.Weights), "weight"), different, len(c.OnlyInA)+len(c.OnlyInB)))
+	out.row(fmt.Sprintf("%s compared: %d different; %d in only one",
+		counted(len(c.Weights), "weight"), different, len(c.OnlyInA)+len(c.OnlyInB)))
 	return out.print()
 }

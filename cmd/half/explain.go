@@ -52,7 +52,8 @@ func explainNumber(text string) error {
 			continue
 		}
 		stored := f.Decode(code)
-		out.row(f.Name, decimal(stored), x.errorIn(f, stored), neighbour(f, stored, -1), neighbour(f, stored, 1), hex(f, code), fields(f, code))
+		below, above := neighbour(f, stored, -1), neighbour(f, stored, 1)
+		out.row(f.Name, decimal(stored), x.errorIn(f, stored), below, above, hex(f, code), fields(f, code))
 	}
 	return out.print()
 }
@@ -67,7 +68,9 @@ func explainBits(name, text string) error {
 		return usageError(fmt.Sprintf("%q is not one format; choose from %s", name, strings.Join(names, ", ")))
 	}
 	digits, base := formats.Normalized(text), 16
-	if rest, isBinary := strings.CutPrefix(digits, "0b"); isBinary || len(digits) == f.Width() && strings.Trim(digits, "01") == "" {
+	rest, isBinary := strings.CutPrefix(digits, "0b")
+	looksBinary := len(digits) == f.Width() && strings.Trim(digits, "01") == ""
+	if isBinary || looksBinary {
 		digits, base = rest, 2
 	} else {
 		digits = strings.TrimPrefix(digits, "0x")
@@ -106,7 +109,8 @@ func parseNumber(text string) (x number, err error) {
 	}
 	if !looksNumeric(text) {
 		if strings.Contains(text, ",") {
-			return x, usageError(fmt.Sprintf("%q is not a number: it has a comma; write a point for decimals, and nothing between thousands", text))
+			return x, usageError(fmt.Sprintf("%q is not a number: it has a comma; "+
+				"write a point for decimals, and nothing between thousands", text))
 		}
 		if strings.HasPrefix(strings.ToLower(text), "0x") {
 			return x, usageError(fmt.Sprintf("name the format of those bits, as in: half explain f16 %s", text))
@@ -115,7 +119,8 @@ func parseNumber(text string) (x number, err error) {
 	}
 	x.nearest, _ = strconv.ParseFloat(text, 64) // out of range, it is infinite
 	// Four bits a digit, and float64's whole range, keep every tie exact.
-	x.exact, _, err = big.ParseFloat(strings.TrimSuffix(strings.ToLower(text), "inity"), 0, uint(4*len(text)+2100), big.ToNearestEven)
+	precision := uint(4*len(text) + 2100)
+	x.exact, _, err = big.ParseFloat(strings.TrimSuffix(strings.ToLower(text), "inity"), 0, precision, big.ToNearestEven)
 	if err != nil {
 		return x, usageError(fmt.Sprintf("the exponent of %q is too large", text))
 	}

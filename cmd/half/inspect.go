@@ -67,7 +67,8 @@ type (
 
 func declareInspect(flags *flag.FlagSet) func([]string) error {
 	asJSON := flags.Bool("json", false, "print JSON")
-	withStats := flags.Bool("stats", false, "add each tensor's finite range, NaNs and infinities, and whether it fits f16 and FP8")
+	withStats := flags.Bool("stats", false,
+		"add each tensor's finite range, NaNs and infinities, and whether it fits f16 and FP8")
 	return func(args []string) error {
 		if len(args) != 1 {
 			return usageError("give one file, index or folder")

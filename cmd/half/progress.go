@@ -22,7 +22,8 @@ const progressWidth = 32
 func (p *progress) show(done, total int64) {
 	if time.Since(p.shown) > 100*time.Millisecond {
 		p.shown = time.Now()
-		fmt.Fprintf(os.Stderr, "\r%-*s", progressWidth, fmt.Sprintf("%3d%%  %s of %s", 100*done/max(total, 1), byteSize(done), byteSize(total)))
+		line := fmt.Sprintf("%3d%%  %s of %s", 100*done/max(total, 1), byteSize(done), byteSize(total))
+		fmt.Fprintf(os.Stderr, "\r%-*s", progressWidth, line)
 	}
 }
 

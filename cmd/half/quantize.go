@@ -32,7 +32,8 @@ const schemeNames = "fp8, fp8-block, mxfp8, mxfp4 or nvfp4"
 func declareQuantize(flags *flag.FlagSet) func([]string) error {
 	var to checkpoint.Scheme
 	flags.Func("to", "quantise to this `scheme`: "+schemeNames, func(name string) error {
-		for _, to = range []checkpoint.Scheme{checkpoint.FP8, checkpoint.FP8Block, checkpoint.MXFP8, checkpoint.MXFP4, checkpoint.NVFP4} {
+		all := []checkpoint.Scheme{checkpoint.FP8, checkpoint.FP8Block, checkpoint.MXFP8, checkpoint.MXFP4, checkpoint.NVFP4}
+		for _, to = range all {
 			if formats.Normalized(string(to)) == formats.Normalized(name) {
 				return nil
 			}

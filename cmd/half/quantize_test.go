@@ -32,12 +32,15 @@ func TestQuantizeInspectDiffAndDequantize(t *testing.T) {
 	quantize := commandFor("quantize", "-to", "MXFP4", "-keep", "down*", "-report", "model", "fp4")
 	// 1.25 lies between 1 and 1.5.
 	assert.Subset(t, squeezed(finish(t, 0, quantize, "most of the model's bytes (67%) stay wide")), []string{
-		"up_proj.weight BF16 0.25 0.177 0 0 0", "left wide: down_proj.weight, since it is to be kept", "left wide: embed_tokens.weight, since it is an embedding",
+		"up_proj.weight BF16 0.25 0.177 0 0 0", "left wide: down_proj.weight, since it is to be kept",
+		"left wide: embed_tokens.weight, since it is an embedding",
 	})
-	assert.Subset(t, squeezed(invoke(t, 0, "inspect", "fp4")), []string{"up_proj.weight F4 [2 32] MXFP4, blocks of 32", "without scales: 4 weights, 193 values"})
+	assert.Subset(t, squeezed(invoke(t, 0, "inspect", "fp4")),
+		[]string{"up_proj.weight F4 [2 32] MXFP4, blocks of 32", "without scales: 4 weights, 193 values"})
 	assert.Contains(t, invoke(t, 0, "inspect", "-json", "fp4"), `"values": 193`)
 
-	assert.Subset(t, squeezed(invoke(t, 1, "diff", "model", "fp4")), []string{"norm.weight 0 0", "up_proj.weight 0.25 0.177 differs"})
+	assert.Subset(t, squeezed(invoke(t, 1, "diff", "model", "fp4")),
+		[]string{"norm.weight 0 0", "up_proj.weight 0.25 0.177 differs"})
 	invoke(t, 1, "diff", "-tolerance", "0.24", "model", "fp4")
 	invoke(t, 0, "diff", "-tolerance", "0.25", "model", "fp4")
 	assert.Contains(t, invoke(t, 0, "dequantize", "-to", "float32", "fp4", "plain"), "4 tensors written as F32")
@@ -58,7 +61,8 @@ func TestDiffAsJSON(t *testing.T) {
 func TestTheHelpsExamplesWork(t *testing.T) {
 	for _, c := range commands {
 		for line := range strings.Lines(c.help) {
-			if example, is := strings.CutPrefix(line, "  half "); is && strings.Contains(example, " model/ ") && !strings.HasPrefix(example, "diff") {
+			if example, is := strings.CutPrefix(line, "  half "); is && strings.Contains(example, " model/ ") &&
+				!strings.HasPrefix(example, "diff") {
 				savedModel(t)
 				invoke(t, 0, "-h") // skips the test if the program cannot run here
 				output, err := commandFor(strings.Fields(strings.ReplaceAll(example, "'", ""))...).CombinedOutput()

@@ -34,7 +34,8 @@ type writer struct {
 
 func declareWriter(flags *flag.FlagSet, command string) *writer {
 	w := &writer{command: command}
-	flags.Func("keep", "copy the tensors whose whole name matches this `pattern`, with * ? and [ ]; may be repeated", func(pattern string) error {
+	const keepHelp = "copy the tensors whose whole name matches this `pattern`, with * ? and [ ]; may be repeated"
+	flags.Func("keep", keepHelp, func(pattern string) error {
 		w.Keep = append(w.Keep, pattern)
 		_, err := path.Match(pattern, "")
 		return err
@@ -91,7 +92,8 @@ func (w *writer) print(r *checkpoint.Report, elapsed time.Duration) error {
 	}
 	speed := int64(float64(r.Read) / max(elapsed.Seconds(), 1e-6))
 	out.row(fmt.Sprintf("%s %s, %d copied: %s to %s in %.2f s, %s/s",
-		counted(len(r.Changed), "tensor"), w.done, r.Copied, byteSize(r.Read), byteSize(r.Written), elapsed.Seconds(), byteSize(speed)))
+		counted(len(r.Changed), "tensor"), w.done, r.Copied,
+		byteSize(r.Read), byteSize(r.Written), elapsed.Seconds(), byteSize(speed)))
 	return out.print()
 }
 

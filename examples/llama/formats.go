@@ -28,7 +28,8 @@ func compareFormats(m *llama, folder, scratch string, prompt []int) error {
 			truth = append(truth, logits)
 			left := rng.Float64()
 			for token, share := range softmax(logits) {
-				if left -= share; left < 0 {
+				left -= share
+				if left < 0 {
 					return token
 				}
 			}
@@ -36,7 +37,8 @@ func compareFormats(m *llama, folder, scratch string, prompt []int) error {
 		}))
 	}
 	fmt.Printf("\n%-10s %12s %12s %14s\n", "", "bytes", "ms a token", "KL divergence")
-	for _, scheme := range []checkpoint.Scheme{checkpoint.FP8, checkpoint.FP8Block, checkpoint.MXFP8, checkpoint.NVFP4, checkpoint.MXFP4} {
+	schemes := []checkpoint.Scheme{checkpoint.FP8, checkpoint.FP8Block, checkpoint.MXFP8, checkpoint.NVFP4, checkpoint.MXFP4}
+	for _, scheme := range schemes {
 		out := scratch + "/quantised"
 		report, err := checkpoint.Quantize(context.Background(), folder, out, scheme, checkpoint.Options{Force: true})
 		if err != nil {
@@ -79,13 +81,23 @@ func divergence(truth, got [][]float32) (mean float64) {
 
 func makeRandom(folder string) error {
 	c := config{Type: "llama", Hidden: 256, Intermediate: 768, Layers: 2, Heads: 4, KeyHeads: 2, HeadLen: 64, Vocabulary: 512}
-	shapes := map[string][]int{"model.embed_tokens": {c.Vocabulary, c.Hidden}, "lm_head": {c.Vocabulary, c.Hidden}, "model.norm": {c.Hidden}}
+	shapes := map[string][]int{
+		"model.embed_tokens": {c.Vocabulary, c.Hidden},
+		"lm_head":            {c.Vocabulary, c.Hidden},
+		"model.norm":         {c.Hidden},
+	}
 	for i := range c.Layers {
 		keys := c.KeyHeads * c.HeadLen
 		for name, shape := range map[string][]int{
-			"self_attn.q_proj": {c.Hidden, c.Hidden}, "self_attn.k_proj": {keys, c.Hidden}, "self_attn.v_proj": {keys, c.Hidden},
-			"self_attn.o_proj": {c.Hidden, c.Hidden}, "mlp.gate_proj": {c.Intermediate, c.Hidden}, "mlp.up_proj": {c.Intermediate, c.Hidden},
-			"mlp.down_proj": {c.Hidden, c.Intermediate}, "input_layernorm": {c.Hidden}, "post_attention_layernorm": {c.Hidden},
+			"self_attn.q_proj":         {c.Hidden, c.Hidden},
+			"self_attn.k_proj":         {keys, c.Hidden},
+			"self_attn.v_proj":         {keys, c.Hidden},
+			"self_attn.o_proj":         {c.Hidden, c.Hidden},
+			"mlp.gate_proj":            {c.Intermediate, c.Hidden},
+			"mlp.up_proj":              {c.Intermediate, c.Hidden},
+			"mlp.down_proj":            {c.Hidden, c.Intermediate},
+			"input_layernorm":          {c.Hidden},
+			"post_attention_layernorm": {c.Hidden},
 		} {
 			shapes[fmt.Sprint("model.layers.", i, ".", name)] = shape
 		}
@@ -96,7 +108,8 @@ func makeRandom(folder string) error {
 		shape := shapes[name]
 		values := make([]half.BF16, safetensors.Info{Shape: shape}.Len())
 		for i := range values {
-			if values[i] = half.BF16FromFloat32(1); len(shape) == 2 {
+			values[i] = half.BF16FromFloat32(1)
+			if len(shape) == 2 {
 				values[i] = half.BF16FromFloat64(rng.NormFloat64() / math.Sqrt(float64(shape[1])))
 			}
 		}
@@ -107,5 +120,6 @@ func makeRandom(folder string) error {
 		tensors = append(tensors, tensor)
 	}
 	text, err := json.Marshal(c)
-	return errors.Join(err, os.Mkdir(folder, 0o777), os.WriteFile(folder+"/config.json", text, 0o666), safetensors.Save(folder+"/model.safetensors", tensors, nil))
+	return errors.Join(err, os.Mkdir(folder, 0o777), os.WriteFile(folder+"/config.json", text, 0o666),
+		safetensors.Save(folder+"/model.safetensors", tensors, nil))
 }

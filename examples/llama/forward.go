@@ -39,7 +39,8 @@ func (t *text) next(token int) []float32 {
 func (l linear) apply(x []float32) []float32 {
 	rows, _ := l.Dims()
 	y := make([]float32, rows)
-	if l.MulVec(y, x); l.bias != nil {
+	l.MulVec(y, x)
+	if l.bias != nil {
 		linalg.AddTo(y, y, l.bias)
 	}
 	return y

@@ -73,7 +73,8 @@ func load(folder string) (*llama, error) {
 		return nil, err
 	}
 	m.embed, m.norm = m.linear("model.embed_tokens", m.Vocabulary, m.Hidden), m.vector("model.norm.weight", m.Hidden)
-	if m.head = m.embed; m.has("lm_head.weight") {
+	m.head = m.embed
+	if m.has("lm_head.weight") {
 		m.head = m.linear("lm_head", m.Vocabulary, m.Hidden)
 	}
 	queries, keys := m.Heads*m.HeadLen, m.KeyHeads*m.HeadLen
@@ -125,7 +126,8 @@ func (m *llama) linear(name string, rows, cols int) (l linear) {
 			err = fmt.Errorf("%s is %d×%d, and the config says %d×%d", name, r, c, rows, cols)
 		}
 	}
-	if m.err = cmp.Or(m.err, err); m.has(name + ".bias") {
+	m.err = cmp.Or(m.err, err)
+	if m.has(name + ".bias") {
 		l.bias = m.vector(name+".bias", rows)
 	}
 	return l

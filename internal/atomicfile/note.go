@@ -72,7 +72,8 @@ func readNote(dir string) *note {
 
 func (n *note) unfinished() error {
 	return fmt.Errorf("the model in %s is partly replaced; unless a run is still at it, get the old one back by "+
-		"moving everything in %s into %[1]s, and deleting %[3]s and the files that it lists", n.dir, n.path(n.backup), n.path(noteName))
+		"moving everything in %s into %[1]s, and deleting %[3]s and the files that it lists",
+		n.dir, n.path(n.backup), n.path(noteName))
 }
 
 // IsOurs reports whether a name is a temporary file, a note, or a folder of old files.

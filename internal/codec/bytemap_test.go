@@ -46,7 +46,8 @@ func TestEveryPlanReproducesItsTable(t *testing.T) {
 								fitted++
 							}
 							if i := slices.IndexFunc(codes, func(code byte) bool { return got[code] != m.table[code] }); i >= 0 {
-								t.Fatalf("%s to %s %v, pieces %t: code %#x gives %#x, want %#x", fromName, toName, r, byPieces, i, got[i], m.table[i])
+								t.Fatalf("%s to %s %v, pieces %t: code %#x gives %#x, want %#x",
+									fromName, toName, r, byPieces, i, got[i], m.table[i])
 							}
 						}
 					}

@@ -52,4 +52,5 @@ var permuting = func() (p permutations) { //nolint:unused // assembly reads it
 // Half reads differently, and at an entry whose magnitude is above largest.
 //
 //go:noescape
-func widenByHalfAVX2(dst unsafe.Pointer, src *byte, n int, plan *HalfPlan, options option, values *[256]float32, scaleCodes *byte, perGroup int, tensor, largest float32) (done int)
+func widenByHalfAVX2(dst unsafe.Pointer, src *byte, n int, plan *HalfPlan, options option,
+	values *[256]float32, scaleCodes *byte, perGroup int, tensor, largest float32) (done int)

@@ -16,14 +16,16 @@ import (
 // the domain, or has an infinite quotient; clean is n if none at all is.
 //
 //go:noescape
-func narrowSIMD(dst *byte, src unsafe.Pointer, n int, plan *narrowRegisters, options option, factors *float32, blockShift int) (clean int)
+func narrowSIMD(dst *byte, src unsafe.Pointer, n int, plan *narrowRegisters, options option,
+	factors *float32, blockShift int) (clean int)
 
 // widenSIMD widens whole groups by a widenPlan. With optionMultiply it multiplies
 // element i by values[scaleCodes[i×perGroup/groupLen]] × factor, and returns the
 // largest magnitude of those multipliers, NaNs aside.
 //
 //go:noescape
-func widenSIMD(dst unsafe.Pointer, src *byte, n int, plan *widenRegisters, options option, values *[256]float32, scaleCodes *byte, perGroup int, factor float32) (largest float32)
+func widenSIMD(dst unsafe.Pointer, src *byte, n int, plan *widenRegisters, options option,
+	values *[256]float32, scaleCodes *byte, perGroup int, factor float32) (largest float32)
 
 // mapStep divides n in the kernels for byte maps and for nibbles.
 const mapStep = 64
@@ -54,7 +56,8 @@ func lookUpNibblesSIMD(dst, src *byte, n int, table *[256]byte)
 func packNibblesSIMD(dst, codes *byte, n int)
 
 func lookUpNibbleVectors(dst, src []byte, table *[256]byte) (done int) {
-	if done = isa.Whole(len(dst), mapStep); done > 0 {
+	done = isa.Whole(len(dst), mapStep)
+	if done > 0 {
 		lookUpNibblesSIMD(&dst[0], &src[0], done, table)
 	}
 	return done
@@ -94,7 +97,8 @@ func withRoom(n, width, size int) int {
 
 func packVectors(dst, codes []byte, width int) (done int) {
 	if width == 4 {
-		if done = isa.Whole(len(codes), mapStep); done > 0 {
+		done = isa.Whole(len(codes), mapStep)
+		if done > 0 {
 			packNibblesSIMD(&dst[0], &codes[0], done)
 		}
 	} else if done = withRoom(len(codes), width, len(dst)); done > 0 {
@@ -107,7 +111,8 @@ func unpackVectors(codes, src []byte, width int) (done int) {
 	if width == 4 {
 		return lookUpNibbleVectors(codes, src, &sameNibbles)
 	}
-	if done = withRoom(len(codes), width, len(src)); done > 0 {
+	done = withRoom(len(codes), width, len(src))
+	if done > 0 {
 		unpackSIMD(&codes[0], &src[0], done, width, &spreadOut[width])
 	}
 	return done

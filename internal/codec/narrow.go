@@ -18,7 +18,8 @@ func Narrow[S half.Float](f *Format, dst []byte, src []S, r half.Rounding) int {
 // NarrowScaled is Narrow for float32(x) / scale, to nearest even and
 // saturating. An infinite x counts as outside the domain.
 func NarrowScaled[S half.Float](f *Format, dst []byte, src []S, scale float32) int {
-	return narrow(&narrowing{format: f, rounder: f.Rounder(softfloat.ToNearestEven, true), scaling: optionDivide, divisor: scale}, dst, src)
+	rounder := f.Rounder(softfloat.ToNearestEven, true)
+	return narrow(&narrowing{format: f, rounder: rounder, scaling: optionDivide, divisor: scale}, dst, src)
 }
 
 // BlocksLen is how many elements to give NarrowBlocks at a time, so that they
@@ -36,10 +37,12 @@ func NarrowBlocks(f *Format, dst []byte, src, factors []float32, blockShift int,
 	// This is called for every few thousand elements, so the usual case goes straight to the kernel.
 	plan := f.narrowPlans[softfloat.ToNearestEven][0].Load()
 	if packing, isDirect := f.packing(); isDirect && plan != nil && isa.Whole(len(src), groupLen) == len(src) {
-		narrowSIMD(&dst[0], unsafe.Pointer(&src[0]), len(src), plan.registers, plan.options&^optionLacksNaN|options|packing, &factors[0], blockShift)
+		options |= plan.options&^optionLacksNaN | packing
+		narrowSIMD(&dst[0], unsafe.Pointer(&src[0]), len(src), plan.registers, options, &factors[0], blockShift)
 		return
 	}
-	j := narrowing{format: f, rounder: f.Rounder(softfloat.ToNearestEven, true), scaling: options, factors: factors, blockShift: blockShift}
+	rounder := f.Rounder(softfloat.ToNearestEven, true)
+	j := narrowing{format: f, rounder: rounder, scaling: options, factors: factors, blockShift: blockShift}
 	j.first = 0 // nothing is reported, so nothing is looked for
 	narrowFloats(&j, dst, src, 0)
 }
@@ -151,7 +154,8 @@ func narrowGroups[S half.Float](j *narrowing, dst []byte, src []S, at int, optio
 	if j.scaling&optionMultiply != 0 {
 		factors = &j.factors[at>>j.blockShift]
 	}
-	clean := narrowSIMD(&dst[0], unsafe.Pointer(&src[0]), len(src), plan.registers, plan.options|j.scaling|options, factors, j.blockShift)
+	all := plan.options | j.scaling | options
+	clean := narrowSIMD(&dst[0], unsafe.Pointer(&src[0]), len(src), plan.registers, all, factors, j.blockShift)
 
 	// The kernel names only a group, and cannot tell an infinite x from a
 	// quotient that overflowed.

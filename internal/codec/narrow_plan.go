@@ -42,7 +42,8 @@ func newNarrowPlan(r *softfloat.Rounder) *narrowPlan {
 		signBit: uint8(f.SignBit), infCode: uint8(r.Inf), nanCode: uint8(f.NaNCode),
 	}
 	p.minExp = p.fitRange(f)
-	if p.origin = 127 + p.minExp + 23 - f.MantissaBits; f.NoZero {
+	p.origin = 127 + p.minExp + 23 - f.MantissaBits
+	if f.NoZero {
 		p.origin++ // the count starts at 2^M
 	}
 	for i, side := range r.Sides {

@@ -32,7 +32,8 @@ func (j *narrowing) scale(floats []float32, at int) (infinite int) {
 	case optionMultiply, optionMultiply | optionBlank:
 		for i := range floats {
 			factor := j.factors[(at+i)>>j.blockShift]
-			if floats[i] *= factor; factor == 0 {
+			floats[i] *= factor
+			if factor == 0 {
 				floats[i] = 0
 			}
 		}
@@ -108,7 +109,8 @@ func (t *binades) round(codes []byte, src []float32, r *softfloat.Rounder) (firs
 	first = -1
 	for i := t.roundOrdinary(codes, src, 0); i < len(src); i = t.roundOrdinary(codes, src, i+1) {
 		code, inDomain := r.Round(softfloat.Widen(src[i]))
-		if codes[i] = byte(code); !inDomain && first < 0 {
+		codes[i] = byte(code)
+		if !inDomain && first < 0 {
 			first = i
 		}
 		// An unsigned format has one code for everything below zero.

@@ -14,7 +14,8 @@ import (
 // It returns the index and value of the first one outside the domain, or -1.
 func Recode(to *Format, dst []byte, from *Format, src []byte, total int, r half.Rounding) (first int, value float32) {
 	c := recoderFor(to, from, to.Rounder(softfloat.Mode(r.Mode), r.Saturate))
-	if first = -1; c.outside != nil {
+	first = -1
+	if c.outside != nil {
 		first, value = c.findOutside(from, src, total)
 	}
 	if to.Width() == 8 {
@@ -56,7 +57,8 @@ func newRecoder(from *Format, r *softfloat.Rounder) *recoder {
 	codes, outside := make([]byte, 1<<from.Width()), make([]byte, 1<<from.Width())
 	for i := range codes {
 		code, inDomain := r.Round(from.Value(uint32(i)))
-		if codes[i] = byte(code); !inDomain {
+		codes[i] = byte(code)
+		if !inDomain {
 			outside[i] = 1
 		}
 	}

@@ -125,7 +125,9 @@ func (m *byteMap) spread() *mapRegisters {
 		}
 	}
 	for i, p := range m.pieces[:min(len(m.pieces), mostPieces)] {
-		r.pieces[i] = pieceRegisters{splat(p.start - 1), splat(p.add), splat(p.shift), splat(uint8(0xff) >> p.shift), splat(uint16(1) << p.shift)}
+		r.pieces[i] = pieceRegisters{
+			splat(p.start - 1), splat(p.add), splat(p.shift), splat(uint8(0xff) >> p.shift), splat(uint16(1) << p.shift),
+		}
 	}
 	return r
 }

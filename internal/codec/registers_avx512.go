@@ -29,7 +29,8 @@ const deepLift = 24
 func (p *narrowPlan) tables(r *softfloat.Rounder) (t narrowTables) {
 	f, m := r.Format, p.mantissaBits
 	minExp := f.MinExp
-	if t.isDeep = minExp < -126; t.isDeep {
+	t.isDeep = minExp < -126
+	if t.isDeep {
 		minExp += deepLift
 		t.highCodes = uint8(min(deepLift<<m, math.MaxUint8))
 	}
@@ -71,7 +72,8 @@ func (t *nibbleTables) fill(r *softfloat.Rounder) bool {
 		}
 		x := math.Float32frombits(top<<24 | uint32(i)&0xe<<20 | uint32(i)&1)
 		code, isNumber := r.Round(softfloat.Widen(x))
-		if t.codes[i] = byte(code << 4); isNumber {
+		t.codes[i] = byte(code << 4)
+		if isNumber {
 			t.codes[i] |= 0x80
 		}
 	}

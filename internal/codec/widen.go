@@ -22,7 +22,8 @@ func Widen[D half.Float](f *Format, dst []D, src []byte) {
 func WidenTimes[D half.Float](f *Format, dst []D, src []byte, scale float32) {
 	const short = 256 // from here on, choosing the best route repays itself
 	d, n := f.decoders[1].Load(), len(dst)
-	if unsafe.Sizeof(dst[0]) == 4 && uint(n-1) < short && n%groupLen == 0 && isa.SIMD() && d != nil && scale > 0 && scale < d.safeScale {
+	isOneCall := unsafe.Sizeof(dst[0]) == 4 && uint(n-1) < short && n%groupLen == 0
+	if isOneCall && isa.SIMD() && d != nil && scale > 0 && scale < d.safeScale {
 		widenSIMD(unsafe.Pointer(&dst[0]), &src[0], n, d.registers, d.shortOptions, &oneValue, &oneCode[0], 0, scale)
 		return
 	}
@@ -100,7 +101,8 @@ func (j *widening) chooseRoute() {
 	if j.isScaled || plan.unit != 1 {
 		j.options |= optionMultiply
 	}
-	if j.packing, j.isDirect = j.format.packing(); j.packing == optionSixes && len(plan.patches) > 1 {
+	j.packing, j.isDirect = j.format.packing()
+	if j.packing == optionSixes && len(plan.patches) > 1 {
 		j.packing, j.isDirect = 0, false // that reader has one patch
 	}
 	switch {
@@ -191,13 +193,15 @@ func (j *widening) groups(dst element.Span, src []byte, at, n int, options optio
 			// The 2 leaves room for the rounding of this and of the multiplier.
 			safeScale = min(j.limit/d.max, math.MaxFloat32/d.viaHalf.Unit) / (2 * max(s.tensor, -s.tensor))
 		}
-		done := widenByHalfAVX2(dst.Start, &src[0], n, d.viaHalf, options, s.values, &s.codesFrom(at)[0], s.perGroup, s.tensor, safeScale)
+		done := widenByHalfAVX2(dst.Start, &src[0], n, d.viaHalf, options,
+			s.values, &s.codesFrom(at)[0], s.perGroup, s.tensor, safeScale)
 		if done == n {
 			return
 		}
 		dst, src, at, n = dst.From(done), src[j.format.Size(done):], at+done, n-done
 	}
-	widest := widenSIMD(dst.Start, &src[0], n, d.registers, j.options|options, s.values, &s.codesFrom(at)[0], s.perGroup, j.factor)
+	widest := widenSIMD(dst.Start, &src[0], n, d.registers, j.options|options,
+		s.values, &s.codesFrom(at)[0], s.perGroup, j.factor)
 	switch {
 	case !j.isScaled || widest/d.plan.unit*d.max <= j.limit:
 	case options&(optionNibbles|optionSixes) != 0:

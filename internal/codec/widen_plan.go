@@ -34,11 +34,13 @@ func (f *Format) decoder(asFactors bool) *decoder {
 		d := &decoder{max: float32(f.Value(f.MaxCode)), viaHalf: newHalfPlan(f.Format)}
 		for code := range d.values {
 			x := softfloat.Narrow(f.Value(uint32(code)))
-			if d.values[code] = x; x != x && asFactors {
+			d.values[code] = x
+			if x != x && asFactors {
 				d.values[code] = quietNaN
 			}
 		}
-		if d.plan = newWidenPlan(f.Format, &d.values); asFactors && f.width == 8 {
+		d.plan = newWidenPlan(f.Format, &d.values)
+		if asFactors && f.width == 8 {
 			d.plan = f.decoder(false).plan.withPositiveNaNs(&d.values, d.plan)
 		}
 		d.registers = d.plan.spread(&d.values)

@@ -34,7 +34,8 @@ func (j *widening) lookUp(dst []float32, codes []byte, at int) {
 		scale := product(s.values[s.codesFrom(at + start)[0]], s.tensor, math.MaxFloat32)
 		block := dst[start : start+n]
 		for i, code := range codes[start : start+n] {
-			if block[i] = values[code] * scale; math.Float32bits(block[i])<<1 > math.Float32bits(j.limit)<<1 {
+			block[i] = values[code] * scale
+			if math.Float32bits(block[i])<<1 > math.Float32bits(j.limit)<<1 {
 				block[i] = product(values[code], scale, j.limit)
 			}
 		}

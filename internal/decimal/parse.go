@@ -62,7 +62,8 @@ func scan(s string) number {
 	s = strings.TrimLeft(strings.ToLower(strings.ReplaceAll(s, "_", "")), "+-")
 	var n number
 	marker, placeValue, keep := "e", int64(1), maxDigits
-	if s, n.hex = strings.CutPrefix(s, "0x"); n.hex {
+	s, n.hex = strings.CutPrefix(s, "0x")
+	if n.hex {
 		marker, placeValue, keep = "p", 4, 12 // with the final 1, 52 bits: exact in float64
 	}
 	mantissa, exponent, _ := strings.Cut(s, marker)
@@ -71,7 +72,8 @@ func scan(s string) number {
 	// ParseInt gives 0 for no exponent, and saturates one that no text is long enough to offset.
 	n.exponent, _ = strconv.ParseInt(exponent, 10, 60)
 	n.exponent += placeValue * int64(len(n.digits)-len(fraction))
-	if n.digits = strings.TrimRight(n.digits, "0"); len(n.digits) > keep {
+	n.digits = strings.TrimRight(n.digits, "0")
+	if len(n.digits) > keep {
 		n.digits = n.digits[:keep] + "1"
 	}
 	return n

@@ -49,7 +49,8 @@ func Offsets(limit int) []int {
 func Place[T comparable](a *Arena, offset int, values []T) []T {
 	a.reset()
 	size := int(unsafe.Sizeof(values[0]))
-	if a.start = offset * size; offset < 0 {
+	a.start = offset * size
+	if offset < 0 {
 		a.start = len(a.memory) - len(values)*size
 	}
 	a.end = a.start + len(values)*size
@@ -96,6 +97,7 @@ func RequireSame[T comparable](tb testing.TB, want, got []T, what ...any) {
 	tb.Helper()
 	require.Len(tb, got, len(want))
 	if i := Mismatch(want, got); i >= 0 {
-		tb.Fatalf("%+v: %T %d of %d is %v (%x), want %v (%x)", what, got[i], i, len(got), got[i], Bytes(got[i:i+1]), want[i], Bytes(want[i:i+1]))
+		tb.Fatalf("%+v: %T %d of %d is %v (%x), want %v (%x)",
+			what, got[i], i, len(got), got[i], Bytes(got[i:i+1]), want[i], Bytes(want[i:i+1]))
 	}
 }

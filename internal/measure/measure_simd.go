@@ -35,7 +35,8 @@ func maxLifted32SIMD(src unsafe.Pointer, size int, lift uint32) uint32
 
 // addVectors is addGeneric for as many whole vectors as there are.
 func (t *Tally) addVectors(converted, original []float32) (done int) {
-	if done = isa.Whole(len(original), tallyLanes); done > 0 {
+	done = isa.Whole(len(original), tallyLanes)
+	if done > 0 {
 		var counts [4]uint32
 		tallySIMD(t, &counts, &converted[:done][0], &original[0], done, float32(t.Overflow))
 		t.Overflowed += int(counts[0])

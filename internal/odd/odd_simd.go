@@ -5,7 +5,8 @@ package odd
 import "github.com/half/half/internal/isa"
 
 func narrowVectors(dst []float32, src []float64) (done int) {
-	if done = isa.Whole(len(src), 8); done > 0 {
+	done = isa.Whole(len(src), 8)
+	if done > 0 {
 		narrowSIMD(&dst[:done][0], &src[0], done)
 	}
 	return done

@@ -38,7 +38,8 @@ func (f *Format) Runs(r Rounding) []Run {
 // that those values are a prefix. It tries low+guess first.
 func lastWith(low, high, guess uint32, holds func(uint32) bool) uint32 {
 	if guess < high-low && holds(low+guess) {
-		if low += guess; !holds(low + 1) {
+		low += guess
+		if !holds(low + 1) {
 			return low
 		}
 	}

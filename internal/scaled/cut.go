@@ -22,7 +22,8 @@ func (m *Matrix) Cut(w Window) (*Matrix, error) {
 	if m.hasBlocks() && w.Col%m.Tile.Cols == 0 && w.Cols%m.Tile.Cols == 0 {
 		scales := gather(m, w, m.Tile, func(tile int) byte { return m.ScaleCodes.Data[tile] })
 		scaleCodes := microfloat.Vector{Format: m.ScaleCodes.Format, Len: len(scales), Data: scales}
-		return InBlocks(shape, &mx.Blocks{Scheme: m.Scheme, Elements: codes, Scales: scaleCodes, TensorScale: *m.TensorScale}), nil
+		blocks := &mx.Blocks{Scheme: m.Scheme, Elements: codes, Scales: scaleCodes, TensorScale: *m.TensorScale}
+		return InBlocks(shape, blocks), nil
 	}
 	tile := Shape{tileFrom(w.Row, w.Rows, m.Tile.Rows), tileFrom(w.Col, w.Cols, m.Tile.Cols)}
 	return InTiles(shape, codes, tile, gather(m, w, tile, m.scaleOf)), nil

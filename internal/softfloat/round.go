@@ -136,7 +136,8 @@ func RoundSlice[C uint8 | uint16 | uint32, F float32 | float64](r *Rounder, dst 
 				b = math.Float64bits(Widen(float32(x)))
 			}
 			code, inDomain := r.special(b)
-			if dst[i] = C(code); !inDomain && first < 0 {
+			dst[i] = C(code)
+			if !inDomain && first < 0 {
 				first = i
 			}
 			continue

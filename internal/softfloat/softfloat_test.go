@@ -37,11 +37,13 @@ func TestRoundingAtEveryEdge(t *testing.T) {
 		codes := make([]uint32, len(src))
 		for _, r := range oracle.Roundings() {
 			rounder := f.Rounder(Mode(r.Mode), r.Saturate)
-			require.Equal(t, slices.IndexFunc(src, func(x float64) bool { return !o.InDomain(x) }), RoundSlice(rounder, codes, src))
+			require.Equal(t, slices.IndexFunc(src, func(x float64) bool { return !o.InDomain(x) }),
+				RoundSlice(rounder, codes, src))
 			for i := 0; i < len(src); i += kerneltest.Thinning(1, 23) {
 				x := src[i]
 				if code, inDomain := rounder.Round(x); code != o.Round(x, r) || code != codes[i] || inDomain != o.InDomain(x) {
-					t.Fatalf("%s %v: %v gives %#x and %#x, in domain %t; want %#x", o.Name, r, x, code, codes[i], inDomain, o.Round(x, r))
+					t.Fatalf("%s %v: %v gives %#x and %#x, in domain %t; want %#x", o.Name,
+						r, x, code, codes[i], inDomain, o.Round(x, r))
 				}
 			}
 		}

@@ -13,7 +13,8 @@ const groupLen = 8
 
 // roundVectors rounds as many whole vectors as there are.
 func roundVectors(dst element.Span, src []float32, d draws) (done int) {
-	if done = isa.Whole(len(src), groupLen); done == 0 {
+	done = isa.Whole(len(src), groupLen)
+	if done == 0 {
 		return 0
 	}
 	var counters [groupLen]uint32

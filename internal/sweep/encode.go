@@ -47,7 +47,8 @@ func (e Encoding[C]) Check(t *testing.T, o Options, crcFile string) {
 	}
 	if o.Stride == 1 {
 		// Every result has just been found equal to the runs, so theirs is the results' CRC.
-		row := []string{e.Format.Name, e.Rounding.Mode.String(), fmt.Sprint(e.Rounding.Saturate), fmt.Sprintf("%08x", checksum[C](runs))}
+		crc := fmt.Sprintf("%08x", checksum[C](runs))
+		row := []string{e.Format.Name, e.Rounding.Mode.String(), fmt.Sprint(e.Rounding.Saturate), crc}
 		require.True(t, slices.ContainsFunc(testfile.Rows(t, crcFile), func(r []string) bool { return slices.Equal(r, row) }),
 			"%s has no row %v", crcFile, row)
 	}

@@ -82,7 +82,8 @@ func CheckNotPipeline(folder string) error {
 	if !ospath.Exists(ospath.Join(folder, "model_index.json")) {
 		return nil
 	}
-	return fmt.Errorf("%s is a diffusers pipeline; convert each component, such as its transformer or vae folder, by itself", folder)
+	return fmt.Errorf("%s is a diffusers pipeline; "+
+		"convert each component, such as its transformer or vae folder, by itself", folder)
 }
 
 func choose(found []string, usual string) string {

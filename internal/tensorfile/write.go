@@ -170,7 +170,8 @@ type exactWriter struct {
 }
 
 func (e *exactWriter) Write(p []byte) (n int, err error) {
-	if e.got += int64(len(p)); e.err == nil && e.got <= e.want {
+	e.got += int64(len(p))
+	if e.err == nil && e.got <= e.want {
 		n, e.err = e.w.Write(p)
 		return n, e.err
 	}

@@ -23,8 +23,8 @@ func ExampleQuantize() {
 	// [0.012 -0.031 0.047] [96 -256 384]
 }
 
-// Given the whole tensor's MaxAbs, NVFP4 row by row equals NVFP4 in one call. The
-// rows cannot set the whole's TensorScale, so the caller does.
+// Given the whole tensor's MaxAbs, NVFP4 row by row equals NVFP4 in one call. Set
+// the whole's TensorScale first, so that the goroutines only read it.
 func ExampleTensorScale() {
 	const rows, cols = 2, 16
 	weights := make([]float32, rows*cols)

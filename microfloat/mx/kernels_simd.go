@@ -17,7 +17,8 @@ func scalesSIMD(codes *byte, factors, src *float32, blocks int, s *scaler) (isAn
 
 // improveVectors is improveBlocks for as many blocks as it returns.
 func (h *search) improveVectors(codes []byte, factors, src []float32) (blocks int) {
-	if blocks = isa.Whole(len(src)/h.blockLen, 8); blocks > 0 {
+	blocks = isa.Whole(len(src)/h.blockLen, 8)
+	if blocks > 0 {
 		searchSIMD(&codes[0], &factors[0], &src[0], blocks, h)
 	}
 	return blocks

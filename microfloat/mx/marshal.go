@@ -28,7 +28,8 @@ func (b *Blocks) UnmarshalJSON(data []byte) error {
 		read = stored.Scheme.Make(0)
 	}
 	read.Scheme, read.TensorScale = stored.Scheme, stored.TensorScale
-	if err := errors.Join(json.Unmarshal(stored.Elements, &read.Elements), json.Unmarshal(stored.Scales, &read.Scales)); err != nil {
+	err := errors.Join(json.Unmarshal(stored.Elements, &read.Elements), json.Unmarshal(stored.Scales, &read.Scales))
+	if err != nil {
 		return fmt.Errorf("mx: reading Blocks: %w", err)
 	}
 	return b.restore(read)

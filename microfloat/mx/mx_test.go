@@ -86,7 +86,8 @@ func checkDequantize[D half.Float](t *testing.T, b *mx.Blocks) {
 	t.Helper()
 	got := make([]D, b.Elements.Len)
 	mx.Dequantize(got, b)
-	kerneltest.RequireSame(t, fixture.As[D](unpacked(b).dequantize(b.Scheme, half.LimitsOf[D]().Max)), got, b.Scheme, isa.Current())
+	kerneltest.RequireSame(t, fixture.As[D](unpacked(b).dequantize(b.Scheme, half.LimitsOf[D]().Max)),
+		got, b.Scheme, isa.Current())
 }
 
 func checkRoundTrip[T half.Float](t *testing.T, s mx.Scheme, src []T, rule mx.ScaleRule) {
@@ -203,7 +204,8 @@ func TestEveryLengthStaysInsideItsSlices(t *testing.T) {
 			src := wild(uint64(n), n, 130, 9)
 			want, sizes := quantize(s, src, mx.Floor), s.Make(n)
 			for _, offset := range kerneltest.Ends {
-				b, err := s.FromBytes(n, kerneltest.Place(elements, offset, slices.Repeat([]byte{0xff}, len(sizes.Elements.Data))),
+				b, err := s.FromBytes(n, kerneltest.Place(elements, offset,
+					slices.Repeat([]byte{0xff}, len(sizes.Elements.Data))),
 					kerneltest.Blank[byte](scales, offset, sizes.Scales.Len))
 				require.NoError(t, err)
 				mx.Quantize(b, kerneltest.Place(floats, offset, src), mx.Options{})

@@ -75,7 +75,8 @@ func quantize(s mx.Scheme, src []float32, rule mx.ScaleRule) quantized {
 			amax = max(amax, x, -x)
 		}
 		if amax-amax != 0 {
-			q.scales, q.elements = append(q.scales, uint8(scale.Round(math.NaN(), saturate))), append(q.elements, make([]uint8, len(block))...)
+			q.scales, q.elements = append(q.scales, uint8(scale.Round(math.NaN(), saturate))),
+				append(q.elements, make([]uint8, len(block))...)
 			continue
 		}
 		exponent := max(-127, min(scaleExponent(element, rule, amax), 127))

@@ -39,7 +39,8 @@ func TestLeastErrorPicksTheBestCandidate(t *testing.T) {
 		if s == mx.NVFP4 {
 			offsets, lowest, highest = []int{0, -2, -1, 1, 2, 3, 4, 5, 6}, 0x08, 0x7e
 		}
-		for _, src := range [][]float32{fixture.Normal[float32](n-n%256, 1), wild(1, n, 254, 3), wild(2, n, 140, 25), wild(3, n, 22, 23), wild(4, n, 30, 4)} {
+		for _, src := range [][]float32{fixture.Normal[float32](n-n%256, 1), wild(1, n, 254, 3),
+			wild(2, n, 140, 25), wild(3, n, 22, 23), wild(4, n, 30, 4)} {
 			src = kerneltest.Place(arena, -1, src)
 			usual, got := quantize(s, src, mx.Floor), unpacked(searched(s, src))
 			for range kerneltest.Paths() {
@@ -64,7 +65,8 @@ func TestLeastErrorPicksTheBestCandidate(t *testing.T) {
 				require.Contains(t, candidates, got.scales[i])
 				require.Equal(t, encodeBlock(s, block, got.scales[i], usual.tensorScale), got.elements[at:at+size])
 				// The search is in float32, which blurs a sum, and each element's miss.
-				require.LessOrEqual(t, squaredError(s, block, got.scales[i], usual.tensorScale), least*(1+1e-5)+1e-6*math.Sqrt(least*mass), "%v block %d", s, i)
+				require.LessOrEqual(t, squaredError(s, block, got.scales[i], usual.tensorScale),
+					least*(1+1e-5)+1e-6*math.Sqrt(least*mass), "%v block %d", s, i)
 			}
 		}
 	}

@@ -56,7 +56,8 @@ func (b *Blocks) settleTensorScale(scale float32) {
 	if whole.TensorScale != scale {
 		if b.hasFilledNeighbours() {
 			panic(fmt.Sprintf("mx: this slice needs the NVFP4 tensor scale %v, but other blocks of its whole have %v; "+
-				"give every slice the whole's Options.MaxAbs, and to fill it anew, first set its TensorScale", scale, whole.TensorScale))
+				"give every slice the whole's Options.MaxAbs, and to fill it anew, first set its TensorScale",
+				scale, whole.TensorScale))
 		}
 		whole.storeTensorScale(scale)
 	}

@@ -72,10 +72,12 @@ func TestBlocksTravelWhole(t *testing.T) {
 		require.NoError(t, gob.NewDecoder(&stream).Decode(&fromGob))
 
 		encoded := fixture.Must(b.GobEncode())
-		for _, bad := range [][]byte{encoded[:5], encoded[:len(encoded)-1], append(slices.Clone(encoded), 0), append([]byte{9}, encoded[1:]...)} {
+		for _, bad := range [][]byte{encoded[:5], encoded[:len(encoded)-1],
+			append(slices.Clone(encoded), 0), append([]byte{9}, encoded[1:]...)} {
 			assert.Error(t, fromGob.GobDecode(bad))
 		}
-		for _, change := range [][2]string{{`"Len":70`, `"Len":128`}, {fmt.Sprintf(`"Scheme":%d`, s), fmt.Sprintf(`"Scheme":%d`, s%6+1)}} {
+		for _, change := range [][2]string{{`"Len":70`, `"Len":128`},
+			{fmt.Sprintf(`"Scheme":%d`, s), fmt.Sprintf(`"Scheme":%d`, s%6+1)}} {
 			assert.Error(t, json.Unmarshal([]byte(strings.Replace(text, change[0], change[1], 1)), &fromJSON))
 		}
 		assert.Equal(t, []mx.Blocks{*b, *b, *b}, []mx.Blocks{fromJSON, fromOld, fromGob})

@@ -80,7 +80,8 @@ func compressedSettings(s *Scheme, format, weights string, wide Wide) json.RawMe
 	if s.IsFP4() && wide.HasAllExperts {
 		// transformers looks only for packed experts if their group is FP4, and then misses wide
 		// ones. So they get a group of FP8, which holds no layer, since all of them are ignored.
-		groups += fmt.Sprintf(`,"wide_experts":`+group, `re:.*\.experts\.\d+\..*`, "float-quantized", `"num_bits":8,"strategy":"channel"`)
+		groups += fmt.Sprintf(`,"wide_experts":`+group,
+			`re:.*\.experts\.\d+\..*`, "float-quantized", `"num_bits":8,"strategy":"channel"`)
 	}
 	ignore := slices.Clone(wide.Names)
 	for _, pattern := range wide.Patterns {

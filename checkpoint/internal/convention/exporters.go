@@ -24,7 +24,7 @@ type exporter struct {
 	name string
 
 	methods       []string                             // Its values of quant_method.
-	keys          []string                             // Settings that have all of these are its own, even without a quant_method.
+	keys          []string                             // Settings with all of these are its own, whatever the method.
 	documents     []string                             // Files of its settings, beside config.json.
 	metadataKeys  []string                             // Its keys in a file's metadata.
 	checkSettings func(settings jsonedit.Object) error // This refuses what read could not see.

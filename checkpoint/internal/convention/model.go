@@ -131,7 +131,9 @@ func sortWeights(all []*Weight) []*Weight {
 
 // Find returns the weight of this name, or nil.
 func (m *Model) Find(name string) *Weight {
-	i, found := slices.BinarySearchFunc(m.Weights, name, func(w *Weight, name string) int { return strings.Compare(w.Name, name) })
+	i, found := slices.BinarySearchFunc(m.Weights, name, func(w *Weight, name string) int {
+		return strings.Compare(w.Name, name)
+	})
 	if !found {
 		return nil
 	}

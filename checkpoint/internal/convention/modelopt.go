@@ -43,7 +43,8 @@ func readModelOpt(l *layer, scale *source.Tensor) (*Layout, error) {
 		// Such an export may swizzle its scales, and records that nowhere.
 		mayBeSwizzled := layout.fitsSwizzledBlocks()
 		if mayBeSwizzled && layout.fitsBlocks() {
-			return nil, fault.Unsupported("ModelOpt's diffusion export does not record whether %v is swizzled, and its shape fits both ways", scale)
+			return nil, fault.Unsupported("ModelOpt's diffusion export does not record whether %v is swizzled, "+
+				"and its shape fits both ways", scale)
 		}
 		layout.IsSwizzled = mayBeSwizzled
 	}

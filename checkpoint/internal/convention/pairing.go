@@ -146,7 +146,8 @@ func (p *pairing) membersOf(l *layer) []*source.Tensor {
 	var members []*source.Tensor
 	for _, t := range near {
 		isAnothers := p.isScaled[t] || p.ownerOf[t] != nil && p.ownerOf[t] != l.codes
-		isNoPartOfValue := isBias(t) || isMarker(t) || slices.Contains(attentionNames, leafOf(t)) || slices.Contains(activations, t)
+		scalesActivations := slices.Contains(attentionNames, leafOf(t)) || slices.Contains(activations, t)
+		isNoPartOfValue := isBias(t) || isMarker(t) || scalesActivations
 		if t != l.codes && strings.HasPrefix(t.Name, prefix) && !isAnothers && !isNoPartOfValue {
 			members = append(members, t)
 		}

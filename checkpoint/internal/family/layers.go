@@ -17,7 +17,8 @@ var notLinear = []struct {
 	reason  string
 }{
 	{regexp.MustCompile(`(^|\.)(lm_heads?|embed_out|head|classifier|score)(\.|$)|^output$`), "it is the output head"},
-	{regexp.MustCompile(`(?i)embed|(^|[._])(emb|embs|wte|wpe)([._]|$)|(^|\.)(shared|relative_attention_bias|codebook)$`), "it is an embedding"},
+	{regexp.MustCompile(`(?i)embed|(^|[._])(emb|embs|wte|wpe)([._]|$)`), "it is an embedding"},
+	{regexp.MustCompile(`(?i)(^|\.)(shared|relative_attention_bias|codebook)$`), "it is an embedding"},
 	{regexp.MustCompile(`(^|\.)(gate|shared_expert_gate|gate\.wg|weights_proj)$|(^|\.)router(\.|$)`), "it is a router"},
 	{regexp.MustCompile(`(?i)(norm|conv)[^.]*$`), "it is a norm or a convolution"},
 	{regexp.MustCompile(`(^|\.)eh_proj$`), "vLLM builds it wide"},

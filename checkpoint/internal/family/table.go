@@ -33,9 +33,10 @@ const (
 var table = []facts{
 	// Matrices that are not linear layers.
 	{types: "gpt2 gpt-sw3 openai-gpt imagegpt decision_transformer clvp", wide: `c_attn|q_attn|c_proj|c_fc`}, // Conv1D
-	{types: "zamba zamba2", wide: `(shared_transf|shared_transformer)\..*`},                                  // tied between blocks
-	{types: "axk2", wide: `W_down|W_up`},                                                                     // a norm's gate
-	{types: "shieldgemma2", wide: `model\.model\..*`},                                                        // saved under names that do not load
+
+	{types: "zamba zamba2", wide: `(shared_transf|shared_transformer)\..*`}, // tied between blocks
+	{types: "axk2", wide: `W_down|W_up`},                                    // a norm's gate
+	{types: "shieldgemma2", wide: `model\.model\..*`},                       // saved under names that do not load
 
 	// Dtypes at load.
 	{types: "t5 mt5 umt5 udop pop2piano", unconverted: `wo`},
@@ -71,7 +72,11 @@ var table = []facts{
 		wide:    `w12`,
 		renames: `ffn>mlp w12>gate_proj w12>up_proj w3>down_proj attn>attention proj>o_proj wq>q_proj wk>k_proj wv>v_proj`,
 	},
-	{types: "minimax_m3_vl", wide: `shared_experts\.(gate|up)_proj`, renames: "shared_experts.gate_proj>shared_experts.gate_up_proj"},
+	{
+		types:   "minimax_m3_vl",
+		wide:    `shared_experts\.(gate|up)_proj`,
+		renames: "shared_experts.gate_proj>shared_experts.gate_up_proj",
+	},
 	{types: "ernie4_5_vl_moe", towers: `resampler_model\..*`},
 	{types: "hunyuan_vl", towers: `vit\..*`},
 	{types: "qianfan_ocr", towers: `mlp1\.\d+`},
@@ -93,7 +98,8 @@ var table = []facts{
 	{types: "nanochat", touched: `o_proj`},
 	{types: "neomme", touched: `o_proj|down_proj`},
 	{
-		types:   "d_fine pp_doclayout_v2 pp_doclayout_v3 rt_detr rt_detr_v2 grounding-dino mm-grounding-dino mask2former oneformer",
+		types: "d_fine pp_doclayout_v2 pp_doclayout_v3 rt_detr rt_detr_v2 " +
+			"grounding-dino mm-grounding-dino mask2former oneformer",
 		touched: deformableAttention,
 	},
 

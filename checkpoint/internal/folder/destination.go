@@ -273,7 +273,8 @@ func (d *Destination) backups() string {
 	if len(found) == 0 || atomicfile.CheckFinished(d.set.Dir) != nil {
 		return ""
 	}
-	return fmt.Sprintf("a run that was killed left an old model in %s, which can be deleted: %s", d.set.Dir, strings.Join(found, ", "))
+	return fmt.Sprintf("a run that was killed left an old model in %s, which can be deleted: %s",
+		d.set.Dir, strings.Join(found, ", "))
 }
 
 func sortedKeys(m map[string][]byte) []string { return slices.Sorted(maps.Keys(m)) }

@@ -17,7 +17,8 @@ func TestOtherBytesStay(t *testing.T) {
 	assert.Equal(t, start+b+end, string(o.Without("a", "c")))
 	assert.Equal(t, start+a+next+"\"d\": [\r\n\t\t1\r\n\t]"+end, string(o.Without("b", "c").With("d", []byte("[1]"))))
 	assert.Equal(t, `{"d": [1] }`, string(Object("{ }").With("d", []byte("[1]"))))
-	assert.Equal(t, start+`"a" : a`+next+`"b":b`+next+`"c": c`+end, string(o.Map(func(name string, _ Object) Object { return Object(name) })))
+	assert.Equal(t, start+`"a" : a`+next+`"b":b`+next+`"c": c`+end,
+		string(o.Map(func(name string, _ Object) Object { return Object(name) })))
 	for _, bad := range []string{"", "null", "[]", `{"a":}`} {
 		assert.Error(t, Object(bad).Check(), bad)
 		assert.Equal(t, bad, string(Object(bad).Without("a")))

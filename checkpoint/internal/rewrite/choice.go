@@ -94,7 +94,8 @@ func newMatrix(t values.Tensor) *matrix {
 // isGPTOSSStack takes a turned stack of a model that has no type for one, as only dequantising gpt-oss leaves those.
 func (c *choice) isGPTOSSStack(m *matrix) bool {
 	isOfNoOtherType := m.Weight.IsPlainTurned && !c.family.Experts.Has(family.Turned)
-	return m.kind == kindStack && (c.family.Experts.Has(family.LoadsBlocks) || isOfNoOtherType || convention.IsOriginalGPTOSS(m.Name, m.Shape))
+	isGPTOSS := c.family.Experts.Has(family.LoadsBlocks) || isOfNoOtherType || convention.IsOriginalGPTOSS(m.Name, m.Shape)
+	return m.kind == kindStack && isGPTOSS
 }
 
 // judgeByNames leaves wide whatever is no ordinary linear layer of the model's body.

@@ -18,7 +18,8 @@ func (c *choice) notices() (all []string) {
 		if n > most {
 			names = append(names, "and more")
 		}
-		all = append(all, "layers that are fused at load are all quantised or all wide, so these stay wide too: "+strings.Join(names, ", "))
+		all = append(all, "layers that are fused at load are all quantised or all wide, so these stay wide too: "+
+			strings.Join(names, ", "))
 	}
 	if wide, narrowed := valuesIn(c.wide), valuesIn(c.quantised); wide > narrowed {
 		all = append(all, fmt.Sprintf("most of the model's bytes (%.0f%%) stay wide; the largest part, since %s",
@@ -56,7 +57,8 @@ func (c *choice) loaderNotices() (all []string) {
 	switch c.scheme {
 	case convention.NVFP4, convention.MXFP8:
 		if hasExperts && !c.mustSeparate() {
-			all = append(all, "transformers 5.17 misreads experts in "+c.scheme.Name+"; it loads them in fp8, fp8-block and mxfp4")
+			all = append(all, "transformers 5.17 misreads experts in "+c.scheme.Name+
+				"; it loads them in fp8, fp8-block and mxfp4")
 		}
 	case convention.FP8:
 		if hasExperts {

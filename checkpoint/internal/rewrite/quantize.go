@@ -28,7 +28,8 @@ func (r *rewrite) planQuantize(to *convention.Scheme) error {
 		return err
 	}
 	if r.isAdapter(all) {
-		return errors.New("this is an adapter, which PEFT would load without its scales; merge it into its model, and quantise that")
+		return errors.New("this is an adapter, which PEFT would load without its scales; " +
+			"merge it into its model, and quantise that")
 	}
 	if r.model.HasScales() {
 		r.notice("the input is quantised already, so the errors add up")
@@ -104,7 +105,9 @@ func (c *choice) nothingToQuantize() error {
 		counts[left.Reason]++
 		last[left.Reason] = left.Name
 	}
-	reasons := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
+	reasons := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
+		return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b))
+	})
 	if len(reasons) == 0 {
 		return errors.New("nothing to quantise: there is no floating matrix")
 	}

@@ -178,7 +178,8 @@ func (r *rewrite) manifest(shard newShard) convention.Manifest {
 		if len(j.outputs) > 1 {
 			continue
 		}
-		isTurned := family.IsStack(j.Name, j.Shape) && (j.Weight.IsPlainTurned || r.model.Config.Family.Experts.Has(family.Turned))
+		stacksAreTurned := j.Weight.IsPlainTurned || r.model.Config.Family.Experts.Has(family.Turned)
+		isTurned := family.IsStack(j.Name, j.Shape) && stacksAreTurned
 		if isTurned && !typeTellsTurned || r.isQuantised && convention.CouldBeTakenForCompanion(j.Name) {
 			manifest[j.Name] = convention.Entry{Tensor: j.Name, Transposed: isTurned}
 		}

@@ -140,7 +140,8 @@ func (s *slab) read(part rectangle, room *pieces.Buffer[byte], mayShare bool) ([
 // tilesUnder returns the tiles that a window touches.
 func tilesUnder(w scaled.Window, tile scaled.Shape) scaled.Window {
 	row, col := w.Row/tile.Rows, w.Col/tile.Cols
-	return scaled.Window{Row: row, Rows: (w.Row+w.Rows-1)/tile.Rows + 1 - row, Col: col, Cols: (w.Col+w.Cols-1)/tile.Cols + 1 - col}
+	lastRow, lastCol := (w.Row+w.Rows-1)/tile.Rows, (w.Col+w.Cols-1)/tile.Cols
+	return scaled.Window{Row: row, Rows: lastRow + 1 - row, Col: col, Cols: lastCol + 1 - col}
 }
 
 // readCells reads a window of one of a stack of grids, whose cells have size bytes.

@@ -167,7 +167,8 @@ func (s *joined) read(r *Reader, to target, matrix int64, w scaled.Window) error
 	for done := 0; done < w.Rows; {
 		row := w.Row + done
 		part := s.parts[int(matrix)*s.perMatrix+row/s.rowsEach]
-		inPart := scaled.Window{Row: row % s.rowsEach, Rows: min(w.Rows-done, s.rowsEach-row%s.rowsEach), Col: w.Col, Cols: w.Cols}
+		first := row % s.rowsEach
+		inPart := scaled.Window{Row: first, Rows: min(w.Rows-done, s.rowsEach-first), Col: w.Col, Cols: w.Cols}
 		if err := part.matrices().read(r, to.from(done), 0, inPart); err != nil {
 			return err
 		}

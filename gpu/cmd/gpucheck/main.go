@@ -39,15 +39,17 @@ func main() {
 	flag.BoolVar(&c.isQuick, "quick", false, "use small sizes, and no sweep unless -sweep is given")
 	c.sweeps = check.Sweeps()
 	hasSweeps := false
-	flag.Func("sweep", "`regexp` of the 2^32 sweeps to run, such as E4M3FN/ToZero/true, or none (default all)", func(pattern string) error {
-		hasSweeps = true
-		return c.setSweeps(pattern)
-	})
+	flag.Func("sweep", "`regexp` of the 2^32 sweeps to run, such as E4M3FN/ToZero/true, or none (default all)",
+		func(pattern string) error {
+			hasSweeps = true
+			return c.setSweeps(pattern)
+		})
 	if flag.Parse(); flag.NArg() > 0 {
 		flag.Usage()
 		os.Exit(2)
 	}
-	if c.options.Index = int(min(*index, 1<<20)); c.isQuick && !hasSweeps {
+	c.options.Index = int(min(*index, 1<<20))
+	if c.isQuick && !hasSweeps {
 		c.sweeps = nil
 	}
 	if err := c.run(); err != nil {
@@ -85,7 +87,8 @@ func (c *checker) run() (err error) {
 	}
 	defer func() { err = errors.Join(err, d.Close()) }()
 	info := d.Info()
-	fmt.Printf("%s through %v, %d MiB; %s; PTX %.6x\n", info.Name, info.Backend, info.Memory>>20, runtime.Version(), sha256.Sum256([]byte(kernels.PTX)))
+	fmt.Printf("%s through %v, %d MiB; %s; PTX %.6x\n", info.Name, info.Backend, info.Memory>>20,
+		runtime.Version(), sha256.Sum256([]byte(kernels.PTX)))
 	bare, err := openBare(info)
 	if err != nil {
 		return err

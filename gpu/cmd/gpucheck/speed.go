@@ -50,7 +50,8 @@ func alloc[T gpu.Element](b *bench, d *gpu.Device) gpu.Buffer[T] {
 func newBench(d *gpu.Device, side int) (*bench, error) {
 	b := &bench{side: side}
 	b.stream, b.err = d.NewStream()
-	b.floats, b.halves, b.brains, b.result, b.bytes = alloc[float32](b, d), alloc[half.Half](b, d), alloc[half.BF16](b, d), alloc[half.BF16](b, d), alloc[uint8](b, d)
+	b.floats, b.halves, b.brains, b.result, b.bytes = alloc[float32](b, d), alloc[half.Half](b, d),
+		alloc[half.BF16](b, d), alloc[half.BF16](b, d), alloc[uint8](b, d)
 	if b.err != nil {
 		return nil, b.err
 	}
@@ -80,7 +81,9 @@ func measure(d, withoutBLAS *gpu.Device, yardstick bare, isSmall bool) error {
 	if yardstick.hasBLAS {
 		cuBLAS := func(c uintptr, kind kernels.Kind) func() float64 {
 			return func() float64 {
-				return b.rate(func() error { return yardstick.square(c, b.brains.Pointer(), kind, uint64(side)) }, yardstick.queue.Wait)
+				return b.rate(func() error {
+					return yardstick.square(c, b.brains.Pointer(), kind, uint64(side))
+				}, yardstick.queue.Wait)
 			}
 		}
 		product(b, "cuBLAS, into float32", b.floats, cuBLAS(b.floats.Pointer(), kernels.Float32))

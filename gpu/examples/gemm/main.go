@@ -62,14 +62,17 @@ func multiply(d *gpu.Device, n int) error {
 	if err := gpu.Download(s, got, c.Data); err != nil {
 		return err
 	}
-	fmt.Printf("%d×%d×%d in %v: %.1f GFLOP/s\n", n, n, n, took.Round(time.Microsecond), 2*math.Pow(float64(n), 3)/float64(took.Nanoseconds()))
-	fmt.Printf("largest difference from the CPU: %.2g, in results up to %.0f\n", differenceFromCPU(got, values, n), half.MaxAbs(got))
+	fmt.Printf("%d×%d×%d in %v: %.1f GFLOP/s\n", n, n, n, took.Round(time.Microsecond),
+		2*math.Pow(float64(n), 3)/float64(took.Nanoseconds()))
+	fmt.Printf("largest difference from the CPU: %.2g, in results up to %.0f\n",
+		differenceFromCPU(got, values, n), half.MaxAbs(got))
 	return nil
 }
 
 func differenceFromCPU(got, values []float32, n int) float32 {
 	narrow, c := make([]half.BF16, len(values)), linalg.NewMatrix(n, n, slices.Clone(got))
 	half.Convert(narrow, values)
-	linalg.Gemm(linalg.NoTrans, linalg.NoTrans, 1, linalg.NewMatrix(n, n, narrow[:n*n]), linalg.NewMatrix(n, n, narrow[n*n:]), -1, c)
+	linalg.Gemm(linalg.NoTrans, linalg.NoTrans, 1, linalg.NewMatrix(n, n, narrow[:n*n]),
+		linalg.NewMatrix(n, n, narrow[n*n:]), -1, c)
 	return half.MaxAbs(c.Data)
 }

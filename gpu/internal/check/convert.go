@@ -20,7 +20,8 @@ func convertAll(s *session) {
 }
 
 func convertFrom[S linalg.Element](s *session, r half.Rounding) {
-	for _, convert := range []func(*session, []S, half.Rounding){convert[float32, S], convert[half.Half, S], convert[half.BF16, S]} {
+	for _, convert := range []func(*session, []S, half.Rounding){convert[float32, S],
+		convert[half.Half, S], convert[half.BF16, S]} {
 		if s.skips(3) {
 			continue
 		}
@@ -157,7 +158,8 @@ func firstDomainError(s *session) {
 	src, unsigned, finite := newMirror(s, bad), randomCodes(s, microfloat.E8M0FNU, n), randomCodes(s, microfloat.E2M1FN, n)
 	fill := func() {
 		for range launches {
-			must(gpu.Narrow(s.stream, gpu.Vector{Format: microfloat.E2M1FN, Len: 8, Data: finite.device.Slice(0, 4)}, good.device, half.Rounding{}))
+			must(gpu.Narrow(s.stream, gpu.Vector{Format: microfloat.E2M1FN, Len: 8, Data: finite.device.Slice(0, 4)},
+				good.device, half.Rounding{}))
 		}
 	}
 	fill()

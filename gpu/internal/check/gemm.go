@@ -47,7 +47,8 @@ func newMatrix[T linalg.Element](s *session, t linalg.Transpose, rows, cols int,
 		half.Convert(data[i*stride:][:cols], row)
 	}
 	m := newMirror(s, data)
-	return matrix[T]{m, linalg.Matrix[T]{Rows: rows, Cols: cols, Stride: stride, Data: m.host}, gpu.Matrix[T]{Rows: rows, Cols: cols, Stride: stride, Data: m.device}}
+	return matrix[T]{m, linalg.Matrix[T]{Rows: rows, Cols: cols, Stride: stride, Data: m.host},
+		gpu.Matrix[T]{Rows: rows, Cols: cols, Stride: stride, Data: m.device}}
 }
 
 // multiply leaves c.host as it was, and returns the result.
@@ -75,7 +76,8 @@ func exactProduct[T, C linalg.Element](s *session, p call, where place) {
 	if p.beta == 0 {
 		old = nan
 	}
-	a, b, c := newMatrix[T](s, p.tA, p.m, p.k, factor), newMatrix[T](s, p.tB, p.k, p.n, factor), newMatrix[C](s, false, p.m, p.n, old)
+	a, b, c := newMatrix[T](s, p.tA, p.m, p.k, factor), newMatrix[T](s, p.tB, p.k, p.n, factor),
+		newMatrix[C](s, false, p.m, p.n, old)
 	got := multiply(s, p, where, a, b, c)
 	linalg.Gemm(p.tA, p.tB, p.alpha, a.onHost, b.onHost, p.beta, c.onHost)
 	compare(canonical(got), canonical(c.host))
@@ -133,9 +135,11 @@ func gemmSpecials(s *session) {
 		for _, beta := range []float32{0, 1, -3} {
 			for _, p := range []call{
 				{m: 3, n: 5, k: 4}, {m: 3, n: 5, alpha: 1}, {n: 5, k: 4, alpha: 1}, {m: 3, k: 4, alpha: 1},
-				{m: 3, n: 5, k: 1, alpha: 0x1p20}, {m: 3, n: 5, k: 1, alpha: float32(math.Inf(1))}, {m: 3, n: 5, k: 1, alpha: nan()},
+				{m: 3, n: 5, k: 1, alpha: 0x1p20}, {m: 3, n: 5, k: 1, alpha: float32(math.Inf(1))},
+				{m: 3, n: 5, k: 1, alpha: nan()},
 			} {
-				if p.beta = beta; !s.skips(4) {
+				p.beta = beta
+				if !s.skips(4) {
 					product(s, p, onDevice)
 					product(s, p, onHost)
 				}

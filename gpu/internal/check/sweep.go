@@ -38,7 +38,9 @@ func Sweeps() (all []Case) {
 
 func roundingNamed(mode, saturate string) half.Rounding {
 	all := roundings()
-	return all[slices.IndexFunc(all, func(r half.Rounding) bool { return r.Mode.String() == mode && fmt.Sprint(r.Saturate) == saturate })]
+	return all[slices.IndexFunc(all, func(r half.Rounding) bool {
+		return r.Mode.String() == mode && fmt.Sprint(r.Saturate) == saturate
+	})]
 }
 
 const sweepBlock = 1 << 22

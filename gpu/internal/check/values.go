@@ -23,8 +23,9 @@ func (s *session) formats() []*microfloat.Format {
 	all := microfloat.Formats()
 	for want := len(all) + [...]int{8, 40, 200}[s.effort]; len(all) < want; {
 		f, err := microfloat.New(microfloat.Spec{
-			ExponentBits: 1 + s.IntN(8), MantissaBits: s.IntN(8), BiasOffset: pick(s, 0, s.IntN(9)-4, 110+s.IntN(30), -110-s.IntN(20)),
-			Specials: microfloat.Specials(s.IntN(4)), Unsigned: s.IntN(3) == 0, NoZero: s.IntN(4) == 0,
+			ExponentBits: 1 + s.IntN(8), MantissaBits: s.IntN(8),
+			BiasOffset: pick(s, 0, s.IntN(9)-4, 110+s.IntN(30), -110-s.IntN(20)),
+			Specials:   microfloat.Specials(s.IntN(4)), Unsigned: s.IntN(3) == 0, NoZero: s.IntN(4) == 0,
 		})
 		if err == nil {
 			all = append(all, f)

@@ -62,13 +62,15 @@ var causes = map[status]struct {
 	46:  {"CUDA_ERROR_DEVICE_UNAVAILABLE", "another process has the GPU to itself", driver.ErrNoDevice},
 	100: {"CUDA_ERROR_NO_DEVICE", "the driver sees no GPU", driver.ErrNoDevice},
 	209: {"CUDA_ERROR_NO_BINARY_FOR_GPU", "the GPU is too old: it needs compute capability 7.5", driver.ErrNoDevice},
-	218: {"CUDA_ERROR_INVALID_PTX", "the driver refuses the kernels, as it does for a GPU older than compute capability 7.5", driver.ErrNoDevice},
+	218: {"CUDA_ERROR_INVALID_PTX", "the driver refuses the kernels, as it does for a GPU older than compute capability 7.5",
+		driver.ErrNoDevice},
 	221: {"CUDA_ERROR_JIT_COMPILER_NOT_FOUND", "the driver's PTX compiler is not installed", driver.ErrNoDevice},
 	222: {"CUDA_ERROR_UNSUPPORTED_PTX_VERSION", "the driver is too old for the kernels", driver.ErrNoDevice},
 	400: {"CUDA_ERROR_INVALID_HANDLE", "the stream is not one of this device's primary context", nil},
 	500: {"CUDA_ERROR_NOT_FOUND", "the driver knows no such memory or name", nil},
 	700: {"CUDA_ERROR_ILLEGAL_ADDRESS", "a kernel used a bad address, and the device stays unusable until the process ends", nil},
-	803: {"CUDA_ERROR_SYSTEM_DRIVER_MISMATCH", "the driver's library and its kernel module differ in version", driver.ErrNoDevice},
+	803: {"CUDA_ERROR_SYSTEM_DRIVER_MISMATCH", "the driver's library and its kernel module differ in version",
+		driver.ErrNoDevice},
 }
 
 func (s status) Error() string {

@@ -18,7 +18,8 @@ type blasAPI struct {
 	SetMathMode func(handle uintptr, mode int32) blasStatus `c:"cublasSetMathMode"`
 
 	GemmEx func(handle uintptr, opA, opB, m, n, k int32, alpha *float32, a memory, aType, aStride int32,
-		b memory, bType, bStride int32, beta *float32, c memory, cType, cStride, compute, algorithm int32) blasStatus `c:"cublasGemmEx"`
+		b memory, bType, bStride int32, beta *float32, c memory, cType, cStride,
+		compute, algorithm int32) blasStatus `c:"cublasGemmEx"`
 }
 
 const (
@@ -114,7 +115,8 @@ func (q *Queue) makeHandle() error {
 	if err := blas.Create(&handle).in("cublasCreate"); err != nil {
 		return err
 	}
-	err := errors.Join(blas.SetStream(handle, q.stream).in("cublasSetStream"), blas.SetMathMode(handle, noReducedPrecision).in("cublasSetMathMode"))
+	err := errors.Join(blas.SetStream(handle, q.stream).in("cublasSetStream"),
+		blas.SetMathMode(handle, noReducedPrecision).in("cublasSetMathMode"))
 	if err != nil {
 		return errors.Join(err, blas.Destroy(handle).in("cublasDestroy"))
 	}

@@ -19,13 +19,16 @@ func TestHeaders(t *testing.T) {
 		"CUBLAS_COMPUTE_32F": compute32F, "CUBLAS_GEMM_DEFAULT": gemmDefault,
 		"CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION": noReducedPrecision,
 
-		"CUDA_R_32F": int64(dataTypes[kernels.Float32]), "CUDA_R_16F": int64(dataTypes[kernels.Half]), "CUDA_R_16BF": int64(dataTypes[kernels.BF16]),
-		"CUBLAS_STATUS_ALLOC_FAILED": int64(allocFailed), "CUBLAS_STATUS_ARCH_MISMATCH": int64(archMismatch), "CUBLAS_STATUS_NOT_SUPPORTED": int64(notSupported),
+		"CUDA_R_32F": int64(dataTypes[kernels.Float32]), "CUDA_R_16F": int64(dataTypes[kernels.Half]),
+		"CUDA_R_16BF":                int64(dataTypes[kernels.BF16]),
+		"CUBLAS_STATUS_ALLOC_FAILED": int64(allocFailed), "CUBLAS_STATUS_ARCH_MISMATCH": int64(archMismatch),
+		"CUBLAS_STATUS_NOT_SUPPORTED": int64(notSupported),
 	}
 	for status, cause := range causes {
 		constants[cause.name] = int64(status)
 	}
-	tools.CheckHeaders(t, "#include <cuda.h>\n#include <cublas_v2.h>", tools.Toolkit(t, tools.Headers), constants, reflect.TypeFor[api](), reflect.TypeFor[blasAPI]())
+	tools.CheckHeaders(t, "#include <cuda.h>\n#include <cublas_v2.h>", tools.Toolkit(t, tools.Headers),
+		constants, reflect.TypeFor[api](), reflect.TypeFor[blasAPI]())
 }
 
 func TestNVIDIAsStubsHaveEverySymbol(t *testing.T) {

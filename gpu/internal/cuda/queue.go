@@ -49,7 +49,8 @@ func (q *Queue) Fill(dst driver.Address, size int, value byte) error {
 func (q *Queue) Launch(k kernels.Kernel, groups int, m [3]driver.Memory, job []byte) error {
 	params := []unsafe.Pointer{unsafe.Pointer(&m[0]), unsafe.Pointer(&m[1]), unsafe.Pointer(&m[2]), unsafe.Pointer(&job[0])}
 	return q.d.do(func() error {
-		return q.d.cu.Launch(q.d.functions[k], uint32(groups), 1, 1, kernels.Threads, 1, 1, 0, q.stream, params, 0).in("cuLaunchKernel")
+		return q.d.cu.Launch(q.d.functions[k], uint32(groups), 1, 1, kernels.Threads,
+			1, 1, 0, q.stream, params, 0).in("cuLaunchKernel")
 	})
 }
 

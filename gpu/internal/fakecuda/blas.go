@@ -32,7 +32,8 @@ func (d *Driver) callBLAS(name string, a *[16]word) word {
 		kind := kernels.Kind(a[1])
 		p := product{
 			m: int(a[2]), n: int(a[3]), k: int(a[4]), alpha: *at[float32](a[5]), beta: *at[float32](a[6]),
-			a: matrix{kind, a[7], a[8] != 0, int(a[9])}, b: matrix{kind, a[10], a[11] != 0, int(a[12])}, c: matrix{kernels.Kind(a[15]), a[13], false, int(a[14])},
+			a: matrix{kind, a[7], a[8] != 0, int(a[9])}, b: matrix{kind, a[10], a[11] != 0, int(a[12])},
+			c: matrix{kernels.Kind(a[15]), a[13], false, int(a[14])},
 		}
 		return d.queue(handle.stream, func() error { return d.multiply(p) })
 	}
@@ -98,7 +99,8 @@ func (d *Driver) multiply(p product) error {
 			for l := range p.k {
 				sum += d.value(p.a, i, l) * d.value(p.b, l, j)
 			}
-			if sum *= p.alpha; p.beta != 0 {
+			sum *= p.alpha
+			if p.beta != 0 {
 				sum += p.beta * d.value(p.c, i, j)
 			}
 			d.setValue(p.c, i, j, sum)

@@ -81,7 +81,8 @@ func load(t *testing.T, gcc, headers string) {
 	folder := t.TempDir()
 	build := func(name, text string, more ...string) uintptr {
 		path := filepath.Join(folder, name)
-		cmd := exec.Command(gcc, append([]string{"-shared", "-fPIC", "-Wall", "-Werror", "-I", headers, "-o", path, "-Wl,--no-as-needed,-soname," + name, "-xc", "-"}, more...)...)
+		cmd := exec.Command(gcc, append([]string{"-shared", "-fPIC", "-Wall", "-Werror", "-I", headers, "-o",
+			path, "-Wl,--no-as-needed,-soname," + name, "-xc", "-"}, more...)...)
 		cmd.Stdin = strings.NewReader(text)
 		tools.Run(t, cmd)
 		library, err := purego.Dlopen(path, purego.RTLD_NOW)

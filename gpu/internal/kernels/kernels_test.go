@@ -27,7 +27,8 @@ func TestEveryGenerationAcceptsThePTX(t *testing.T) {
 	for _, generation := range []string{"75", "80", "86", "89", "90", "100", "120"} {
 		t.Run(generation, func(t *testing.T) {
 			t.Parallel()
-			assert.Empty(t, tools.Run(t, exec.Command(ptxas, "-arch=sm_"+generation, "-o", filepath.Join(t.TempDir(), "cubin"), "kernels.ptx")))
+			assert.Empty(t, tools.Run(t, exec.Command(ptxas, "-arch=sm_"+generation, "-o",
+				filepath.Join(t.TempDir(), "cubin"), "kernels.ptx")))
 		})
 	}
 }

@@ -60,7 +60,8 @@ func (p Plan) HasFaults() bool { return p.Width <= 8 && (p.Sign == 0 || p.NaN&ba
 // NewPlan takes a valid microfloat's Spec, or one that describes Half or BF16.
 func NewPlan(s microfloat.Spec, r half.Rounding) Plan {
 	p := layoutOf(s)
-	if p.Overflow = p.Largest; s.Specials != microfloat.FiniteOnly && !r.Saturate {
+	p.Overflow = p.Largest
+	if s.Specials != microfloat.FiniteOnly && !r.Saturate {
 		p.Overflow++ // Inf or NaN
 	}
 	p.LimitPos, p.LimitNeg = p.Overflow, p.Overflow

@@ -25,10 +25,12 @@ func Open(index int) (driver.Device, error) {
 	cl, _ := load() // list has
 	d := &device{cl: cl, id: all[index].id}
 	var s status
-	if d.context = cl.CreateContext([]uintptr{contextPlatform, all[index].platform, 0}, 1, &d.id, 0, 0, &s); s != 0 {
+	d.context = cl.CreateContext([]uintptr{contextPlatform, all[index].platform, 0}, 1, &d.id, 0, 0, &s)
+	if s != 0 {
 		return nil, s.in("clCreateContext")
 	}
-	if d.mapper = cl.CreateQueue(d.context, d.id, 0, &s); s != 0 {
+	d.mapper = cl.CreateQueue(d.context, d.id, 0, &s)
+	if s != 0 {
 		return nil, errors.Join(s.in("clCreateCommandQueue"), d.Close())
 	}
 	if err := d.build(); err != nil {
@@ -40,10 +42,12 @@ func Open(index int) (driver.Device, error) {
 func (d *device) build() error {
 	var s status
 	source, size := unsafe.StringData(kernels.Source), len(kernels.Source)
-	if d.program = d.cl.CreateProgram(d.context, 1, &source, &size, &s); s != 0 {
+	d.program = d.cl.CreateProgram(d.context, 1, &source, &size, &s)
+	if s != 0 {
 		return s.in("clCreateProgramWithSource")
 	}
-	if s = d.cl.Build(d.program, 1, &d.id, "-cl-std=CL1.2", 0, 0); s != 0 {
+	s = d.cl.Build(d.program, 1, &d.id, "-cl-std=CL1.2", 0, 0)
+	if s != 0 {
 		log := make([]byte, 1<<20)
 		_ = d.cl.BuildInfo(d.program, d.id, programBuildLog, len(log), log, nil) // or it stays empty
 		return fmt.Errorf("%w\n%s", s.in("clBuildProgram"), text(log))
@@ -87,6 +91,7 @@ func (d *device) AllocPinned(size int) (data []byte, free func() error, err erro
 		return nil, nil, errors.Join(s.in("clEnqueueMapBuffer"), d.Free(m))
 	}
 	return unsafe.Slice(p, size), func() error {
-		return errors.Join(d.cl.Unmap(d.mapper, m, p, 0, 0, 0).in("clEnqueueUnmapMemObject"), d.cl.Finish(d.mapper).in("clFinish"), d.Free(m))
+		return errors.Join(d.cl.Unmap(d.mapper, m, p, 0, 0, 0).in("clEnqueueUnmapMemObject"),
+			d.cl.Finish(d.mapper).in("clFinish"), d.Free(m))
 	}, nil
 }

@@ -27,7 +27,8 @@ func TestHeaders(t *testing.T) {
 	for status, cause := range causes {
 		constants[cause.name] = int64(status)
 	}
-	tools.CheckHeaders(t, "#define CL_TARGET_OPENCL_VERSION 120\n#include <CL/cl.h>", "/usr/include", constants, reflect.TypeFor[api]())
+	tools.CheckHeaders(t, "#define CL_TARGET_OPENCL_VERSION 120\n#include <CL/cl.h>",
+		"/usr/include", constants, reflect.TypeFor[api]())
 }
 
 // countObjects counts what is made and not yet released, by kind.
@@ -64,7 +65,8 @@ func TestNothingLeaks(t *testing.T) {
 	launch := func() error {
 		return q.Launch(kernels.Convert, 1, [3]driver.Memory{m, m, m}, driver.Bytes(make([]kernels.Conversion, 1)))
 	}
-	require.NoError(t, errors.Join(launch(), launch(), q.Fill(start, 8, 1), q.Fill(start, 2, 2), q.Copy(start.Plus(5), start.Plus(1), 2), q.Read(pinned, start), q.Wait()))
+	require.NoError(t, errors.Join(launch(), launch(), q.Fill(start, 8, 1), q.Fill(start, 2, 2),
+		q.Copy(start.Plus(5), start.Plus(1), 2), q.Read(pinned, start), q.Wait()))
 	assert.Equal(t, []byte{2, 2, 1, 1, 1, 2, 1, 1}, pinned)
 
 	require.NoError(t, errors.Join(free(), d.Free(m), q.Close(), d.Close()))

@@ -39,7 +39,8 @@ func (q *queue) Fill(dst driver.Address, size int, value byte) error {
 func (q *queue) Launch(k kernels.Kernel, groups int, m [3]driver.Memory, job []byte) error {
 	if q.kernels[k] == 0 {
 		var s status
-		if q.kernels[k] = q.cl.CreateKernel(q.program, kernels.Names[k], &s); s != 0 {
+		q.kernels[k] = q.cl.CreateKernel(q.program, kernels.Names[k], &s)
+		if s != 0 {
 			return s.in("clCreateKernel")
 		}
 	}

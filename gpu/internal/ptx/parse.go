@@ -50,7 +50,8 @@ var (
 func Parse(text string) (map[string]*Kernel, error) {
 	kernels := map[string]*Kernel{}
 	for _, m := range entry.FindAllStringSubmatch(comment.ReplaceAllString(text, ""), -1) {
-		k := &Kernel{slots: map[string]int{"%tid.x": slotThread, "%ctaid.x": slotGroup}, initial: []uint64{slotTrue: 1, slotGroup: 0}}
+		k := &Kernel{slots: map[string]int{"%tid.x": slotThread, "%ctaid.x": slotGroup},
+			initial: []uint64{slotTrue: 1, slotGroup: 0}}
 		for i, p := range param.FindAllStringSubmatch(m[2], -1) {
 			k.define(p[2], addressOf(i))
 			k.Params = append(k.Params, number(p[1])/8*max(number(p[3]), 1))

@@ -41,7 +41,8 @@ func File(t *testing.T, path, remedy string) string {
 // Toolkit returns the path of a part of NVIDIA's toolkit, as conda lays it out.
 func Toolkit(t *testing.T, part string) string {
 	t.Helper()
-	return File(t, filepath.Join(os.Getenv("HALF_CUDA"), part), "`make test-gpu` installs NVIDIA's headers and ptxas, and names their folder in HALF_CUDA")
+	return File(t, filepath.Join(os.Getenv("HALF_CUDA"), part),
+		"`make test-gpu` installs NVIDIA's headers and ptxas, and names their folder in HALF_CUDA")
 }
 
 // The parts of the Toolkit.
