@@ -2,11 +2,13 @@
 // have scales beside them, and the folders that hold them with a config.json.
 //
 // [Open] pairs each weight with its scales. It knows the layouts of DeepSeek,
-// Qwen, compressed-tensors, ModelOpt, gpt-oss, ComfyUI and MLX, layer by layer.
-// [Model.Float32s] applies the scales, and [Model.Operator] multiplies straight
-// by the stored codes. A weight is never returned with a scale missing or
-// guessed: integer-quantised layers, and others whose values take more than
-// scales, are listed, but asking for their values gives [errors.ErrUnsupported].
+// Qwen, compressed-tensors, ModelOpt, Quark, Mistral, gpt-oss, ComfyUI and MLX,
+// layer by layer. [Model.Float32s] applies the scales, and [Model.Operator]
+// multiplies straight by the stored codes. [Save] writes Operators to a file.
+//
+// A weight is never returned with a scale missing or guessed. Integer-quantised
+// layers, and others whose values take more than scales, are listed, but asking
+// for their values gives [errors.ErrUnsupported].
 //
 // [Convert], [Quantize] and [Dequantize] write a new model, and [Compare] measures
 // how two differ. They stream, on up to eight goroutines, in memory that does not

@@ -12,8 +12,9 @@ import (
 
 const quantizeHelp = `Usage: half quantize -to SCHEME [flags] IN OUT
 
-Quantises a model's linear layers, and says so in its config.json. Other
-matrices stay wide, and are listed with the reason. Inputs are not quantised.
+Quantises a model's linear layers and experts, and says so in its config.json.
+Other matrices stay wide, and are listed with the reason. Inputs are not
+quantised.
 
   fp8         E4M3, with a scale for each row
   fp8-block   E4M3, with a scale for each tile of 128×128, as DeepSeek has it

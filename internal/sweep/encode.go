@@ -36,8 +36,8 @@ func (e Encoding[C]) Check(t *testing.T, o Options, crcFile string) {
 	t.Helper()
 	name := fmt.Sprintf("%s %v saturate=%t", e.Format.Name, e.Rounding.Mode, e.Rounding.Saturate)
 	runs := e.Format.Runs(e.Rounding)
-	for level := range kerneltest.Paths() {
-		o.Run(t, name+" "+level.String(), func() Checker { return checker(runs, e.Slice) })
+	for features := range kerneltest.Paths() {
+		o.Run(t, name+" "+features.String(), func() Checker { return checker(runs, e.Slice) })
 		if !o.All {
 			break
 		}
