@@ -23,10 +23,10 @@ import (
 
 func quantisedBy(settings string) string { return `{"quantization_config": {` + settings + `}}` }
 
-// requireRefused checks that nothing gives a weight's values, and that Convert keeps its bytes.
-func requireRefused(t *testing.T, path, name, cause string) {
+// requireRefused checks that nothing gives the values of l.weight, and that Convert keeps its bytes.
+func requireRefused(t *testing.T, path, cause string) {
 	t.Helper()
-	_, err := open(t, path, native).Float32s(name)
+	_, err := open(t, path, native).Float32s("l.weight")
 	require.ErrorContains(t, err, cause)
 	out := t.TempDir()
 	_, err = checkpoint.Dequantize(t.Context(), path, out, st.BF16, checkpoint.Options{})
@@ -74,12 +74,12 @@ func TestALayerIsReadOnlyIfEverythingAgrees(t *testing.T) {
 		{"is missing", withGroup(""), []st.Tensor{fp8}},
 		{"is missing", "", []st.Tensor{fp8, marker("mxfp8")}},
 	} {
-		requireRefused(t, model(t, c.config, c.tensors...), "l.weight", c.cause)
+		requireRefused(t, model(t, c.config, c.tensors...), c.cause)
 	}
 
 	lone := t.TempDir() + "/model-00001-of-00002.safetensors"
 	require.NoError(t, st.Save(lone, []st.Tensor{fp8, floats[float32]("other.weight_scale_inv", dims(1, 1), 0.1)}, nil))
-	requireRefused(t, lone, "l.weight", "one shard of several")
+	requireRefused(t, lone, "one shard of several")
 }
 
 func TestFP8ThatTheConfigLeavesWideHasTheScaleOne(t *testing.T) {
@@ -117,7 +117,7 @@ func TestModelOptsDiffusionExport(t *testing.T) {
 		return path
 	}
 	swizzled := raw("l.weight_scale", st.F8E4M3, dims(128, 4), 0x38)
-	requireRefused(t, export(128, swizzled), "l.weight", "does not record whether")
+	requireRefused(t, export(128, swizzled), "does not record whether")
 
 	// Where the shapes tell, the low nibble is first whatever the marker says.
 	swizzled.Data[16] = 0x40
@@ -193,7 +193,7 @@ func TestAnAbsurdConfigIsRefusedAtItsLimit(t *testing.T) {
 		"the limit of 20000 steps":  withTargets(30, "x{1000}"),
 		"the limit of 64 different": quantisedBy(`"config_groups": {` + strings.Join(groups, ",") + "}"),
 	} {
-		requireRefused(t, model(t, config, layer...), "l.weight", cause)
+		requireRefused(t, model(t, config, layer...), cause)
 	}
 
 	dir := model(t, "{}", layer...)

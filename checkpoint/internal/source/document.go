@@ -12,8 +12,9 @@ import (
 const (
 	// ConfigName is the name of transformers' config.
 	ConfigName = "config.json"
-	// ParamsName is that of Mistral's, which goes with weights whose name starts with MistralStem.
-	ParamsName  = "params.json"
+	// ParamsName is that of Mistral's.
+	ParamsName = "params.json"
+	// MistralStem starts the names of the weights that ParamsName goes with.
 	MistralStem = "consolidated"
 )
 
