@@ -105,19 +105,22 @@ func TestLeastErrorTakesATenthOffNVFP4(t *testing.T) {
 	require.Less(t, half.MeasureLoss(back, src).RMSError, 0.083)
 }
 
-// Two scales are often within a rounding of each other, and then the order of the sum picks one.
-func TestLeastErrorBreaksNearTiesAlikeOnEveryPath(t *testing.T) {
-	rng := rand.New(rand.NewPCG(1, 2))
-	src := make([]float32, kerneltest.Thinning(1<<17, 1<<12))
-	for _, s := range []mx.Scheme{mx.MXFP4, mx.NVFP4} {
-		// Values that many scales hold almost equally well leave only their last bits to decide.
-		for i := range src {
-			src[i] = float32(rng.IntN(15)) / 2 * (1 + float32(rng.IntN(4))*0x1p-22)
+// Under the scale 1, a 7.5 costs 1.5² and a 0.5 nothing. Under 2, each costs 0.5². So with
+// eight halves the two tie, whatever else rounds to zero, and only the roundings of the sums decide.
+func TestLeastErrorSumsInOneOrderOnEveryPath(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	var src []float32
+	for range 256 {
+		block := []float32{7.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5}
+		for len(block) < mx.MXFP4.BlockLen() {
+			block = append(block, rng.Float32()/4)
 		}
-		var want quantized
-		kerneltest.Portable(func() { want = unpacked(searched(s, src)) })
-		for range kerneltest.Paths() {
-			want.check(t, searched(s, src), isa.Current())
-		}
+		rng.Shuffle(len(block), func(i, j int) { block[i], block[j] = block[j], block[i] })
+		src = append(src, block...)
+	}
+	var want quantized
+	kerneltest.Portable(func() { want = unpacked(searched(mx.MXFP4, src)) })
+	for range kerneltest.Paths() {
+		want.check(t, searched(mx.MXFP4, src), isa.Current())
 	}
 }
