@@ -353,3 +353,12 @@ func TestNothingOfAPlainModelIsDroppedForItsName(t *testing.T) {
 		}
 	}
 }
+
+func TestAttentionThatALoaderCutsIntoLayersIsListed(t *testing.T) {
+	in := model(t, `{"model_type": "tipsv2_text_model"}`,
+		random[half.BF16]("transformer.resblocks.0.attn.in_proj_weight", 384, 128),
+		random[half.BF16]("transformer.resblocks.0.attn.out_proj.weight", 128, 128))
+	out, _ := quantized(t, in, checkpoint.FP8, keep())
+	requireIgnores(t, out, true, "encoder.layers.0.self_attn.q_proj", "encoder.layers.0.self_attn.v_proj")
+	requireIgnores(t, out, false, "encoder.layers.0.self_attn.out_proj")
+}

@@ -77,6 +77,7 @@ var table = []facts{
 		wide:    `shared_experts\.(gate|up)_proj`,
 		renames: "shared_experts.gate_proj>shared_experts.gate_up_proj",
 	},
+	{types: "tipsv2 tipsv2_text_model", renames: "attn>self_attn c_fc>fc1 c_proj>fc2"},
 	{types: "ernie4_5_vl_moe", towers: `resampler_model\..*`},
 	{types: "hunyuan_vl", towers: `vit\..*`},
 	{types: "qianfan_ocr", towers: `mlp1\.\d+`},

@@ -20,8 +20,7 @@ const anyExperts = `(.*\.)?experts(\..*)?$`
 
 func (c *choice) describeWide() convention.Wide {
 	wide := convention.Wide{Names: []string{"lm_head"}}
-	var quantised []string
-	var inBlocks []*matrix
+	var quantised, inBlocks []string
 	var hasTower, hasStackedLeft, quantisesOutside bool
 	quantisesExperts, traits := c.quantisesExperts(), c.family.NewJudge()
 	for _, m := range c.matrices {
@@ -41,7 +40,10 @@ func (c *choice) describeWide() convention.Wide {
 		case !quantisesExperts && (m.isOfExperts() || len(m.Shape) == 3):
 			hasStackedLeft = true
 		case isInBlock && m.kind != kindOther:
-			inBlocks = append(inBlocks, m)
+			inBlocks = append(inBlocks, m.layer)
+		case isInBlock && strings.HasSuffix(m.Name, ".in_proj_weight"):
+			// This is PyTorch's MultiheadAttention, which some loaders cut into three layers.
+			inBlocks = append(inBlocks, m.layer+".q_proj", m.layer+".k_proj", m.layer+".v_proj")
 		}
 	}
 	if !quantisesOutside {
@@ -65,10 +67,10 @@ func (c *choice) describeWide() convention.Wide {
 }
 
 // patternsFor gives each wide layer, under each of its names, the loosest ending that no quantised layer has.
-func (c *choice) patternsFor(wide []*matrix, quantised []string) (patterns []string) {
+func (c *choice) patternsFor(wide, quantised []string) (patterns []string) {
 	var names []string
-	for _, m := range wide {
-		names = append(names, c.family.LoadedNames(listedName(m.layer))...)
+	for _, layer := range wide {
+		names = append(names, c.family.LoadedNames(listedName(layer))...)
 	}
 	names = slices.Compact(names)
 	isTaken := map[string]bool{}
