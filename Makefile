@@ -58,7 +58,8 @@ cross-builds:
 # Needs no GPU, but the Debian packages in docs/gpu.md, and micromamba. A missing tool is a failure.
 # PoCL is named, since NVIDIA's OpenCL would load the stand-in for its driver.
 test-gpu: $(CUDA)
-	cd gpu && OCL_ICD_VENDORS=pocl.icd HALF_NEED_TOOLS=1 HALF_CUDA=$(CUDA) go test ./... && go run ./examples/gemm
+	cd gpu && OCL_ICD_VENDORS=pocl.icd HALF_NEED_TOOLS=1 HALF_CUDA=$(CUDA) go test ./...
+	cd gpu && go run ./examples/gemm && go run ./examples/linear
 	cd gpu && for target in $(OTHER_SYSTEMS) linux/arm64 linux/386; do \
 		GOOS=$${target%/*} GOARCH=$${target#*/} go build ./... || exit; \
 	done

@@ -38,11 +38,10 @@ func checkLengths(x, y int) {
 // Alloc returns n zeros on the device. They last until Free or [Device.Close]: the
 // garbage collector does not free them. It panics if n is negative.
 func Alloc[T Element](d *Device, n int) (Buffer[T], error) {
-	b, err := allocUnset[T](d, n)
+	b, err := allocUnset[T](d, "Alloc", n)
 	if err != nil || n == 0 {
 		return b, err
 	}
-	// OpenCL may not find that it lacks the memory until this first use.
 	if err := d.own.do("Alloc", func() error {
 		return errors.Join(d.own.queue.Fill(b.address(), n*sizeOf[T](), 0), d.own.queue.Wait())
 	}, b.allocation); err != nil {
@@ -51,8 +50,8 @@ func Alloc[T Element](d *Device, n int) (Buffer[T], error) {
 	return b, nil
 }
 
-func allocUnset[T Element](d *Device, n int) (Buffer[T], error) {
-	return addBuffer[T](d, "Alloc", n, func(a *allocation) error {
+func allocUnset[T Element](d *Device, op string, n int) (Buffer[T], error) {
+	return addBuffer[T](d, op, n, func(a *allocation) error {
 		if n > math.MaxInt/sizeOf[T]() {
 			return fmt.Errorf("%d elements: %w", n, ErrOutOfMemory)
 		}
@@ -163,7 +162,8 @@ func (a *allocation) close() error {
 }
 
 func (a *allocation) release() error {
-	if delete(a.device.live, a); a.free == nil {
+	delete(a.device.live, a)
+	if a.free == nil {
 		return nil
 	}
 	return a.free()

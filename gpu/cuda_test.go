@@ -15,6 +15,7 @@ import (
 	"github.com/half/half/gpu/internal/check"
 	"github.com/half/half/gpu/internal/fakecuda"
 	"github.com/half/half/microfloat"
+	"github.com/half/half/microfloat/mx"
 )
 
 func failing(name string, status uintptr) func(string) uintptr {
@@ -80,11 +81,40 @@ func useEverything() error {
 	bytes, errBytes := gpu.Alloc[uint8](d, 2)
 	if err = errors.Join(errStream, errFloats, errBytes); err == nil {
 		err = errors.Join(
+			useAnOperator(s, b),
 			gpu.Narrow(s, gpu.Vector{Format: microfloat.E2M1FN, Len: 4, Data: bytes}, b, nearest),
 			gpu.Gemm(s, false, false, 1, square(b, 2), square(b, 2), 0, square(b, 2)),
 			gpu.GemmHost(d, false, false, 1, hostSquare[float32](2), hostSquare[float32](2), 1, hostSquare[float32](2)))
 	}
 	return errors.Join(err, d.Close())
+}
+
+func useAnOperator(s *gpu.Stream, b gpu.Buffer[half.BF16]) error {
+	w, err := gpu.NewOperator(s, window(quantised(mx.MXFP4, 2, 32), 2))
+	if err != nil {
+		return err
+	}
+	return gpu.Linear(s, square(b, 2), square(b, 2), w)
+}
+
+// Trying the tensor kernels takes too many calls to fail each, so a middle and the last one of some names fail.
+func TestFailuresWithTensorCoresAreReportedAndLeakNothing(t *testing.T) {
+	fake := withTensorCores(t)
+	require.NoError(t, useEverything())
+	for _, name := range []string{"cuDeviceGetAttribute", "cuModuleLoadData", "cuFuncSetAttribute", "cuMemAlloc", "cuLaunchKernel"} {
+		for _, nth := range []int{(fake.Calls[name] + 1) / 2, fake.Calls[name]} {
+			t.Run(name, func(t *testing.T) {
+				fake := withTensorCores(t)
+				fake.Fail = func(call string) uintptr {
+					if call == name && fake.Calls[call] == nth {
+						return 999
+					}
+					return 0
+				}
+				assert.ErrorContains(t, useEverything(), name)
+			})
+		}
+	}
 }
 
 func TestEachFailureIsReportedAndLeaksNothing(t *testing.T) {
@@ -134,6 +164,16 @@ func TestScratchIsReused(t *testing.T) {
 	assert.NoError(t, s.Sync())
 }
 
+func TestCuBLASWritesItsOwnTypeWithoutScratch(t *testing.T) {
+	fake := fakecuda.Install(t)
+	d := open(t, gpu.Options{})
+	s, a, c := newStream(t, d), alloc[half.BF16](t, d, 25), alloc[half.BF16](t, d, 25)
+	clear(fake.Calls)
+	require.NoError(t, gpu.Gemm(s, false, false, 1, square(a, 5), square(a, 5), 0, square(c, 5)))
+	assert.Equal(t, 1, fake.Calls["cublasGemmEx"])
+	assert.Zero(t, fake.Calls["cuMemAlloc"]+fake.Calls["cuLaunchKernel"])
+}
+
 func TestGemmHostKeepsToItsWorkspace(t *testing.T) {
 	for _, c := range []struct{ workspace, capacity, most int }{{20 << 10, 1 << 30, 20 << 10}, {0, 2 << 20, 2 << 20}} {
 		t.Run("", func(t *testing.T) {
@@ -163,6 +203,8 @@ func TestWrap(t *testing.T) {
 	assert.ErrorContains(t, err, "only 12 of the 16 bytes")
 	_, err = gpu.Wrap[float32](d, theirs.Pointer()+2, 1)
 	assert.ErrorContains(t, err, "not aligned")
+	_, err = d.WrapStream(2)
+	assert.ErrorContains(t, err, "CU_STREAM_PER_THREAD")
 	unknown, err := d.WrapStream(12345)
 	require.NoError(t, err)
 	assert.ErrorContains(t, unknown.Close(), "not one of this device's")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/half/half/gpu/internal/cuda"
 	"github.com/half/half/gpu/internal/driver"
+	"github.com/half/half/gpu/internal/tensor"
 )
 
 // Device is an open device. Make one with [Open].
@@ -17,6 +18,10 @@ type Device struct {
 	driver    driver.Device
 	cuda      *cuda.Device // the same, or nil
 	own       *Stream      // zeroes new memory
+
+	// Open sets these.
+	trusted          map[*tensor.Kernel]bool
+	whyNoTensorCores error
 
 	// Work holds life for reading, and whatever makes or releases something holds it
 	// for writing. So nothing is released while a call uses it.
@@ -37,7 +42,7 @@ func (closedError) Unwrap() error   { return fs.ErrClosed }
 const (
 	errDeviceClosed closedError = "the device is closed"
 	errStreamClosed closedError = "the stream is closed"
-	errFreed        closedError = "the buffer has been freed"
+	errFreed        closedError = "the operator or buffer has been freed"
 )
 
 var errNotCUDA = fmt.Errorf("%w: only CUDA shares memory and streams", errors.ErrUnsupported)
@@ -62,7 +67,7 @@ func (d *Device) change(op string, f func() error) error {
 // Info describes the device.
 func (d *Device) Info() Info { return d.info }
 
-// Close closes the device's streams, and frees its buffers.
+// Close closes the device's streams, and frees its buffers and operators.
 func (d *Device) Close() error {
 	return d.change("Close", func() (err error) {
 		d.isClosed = true

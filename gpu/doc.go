@@ -13,7 +13,8 @@
 // before another uses what it wrote.
 //
 // [Convert], [Narrow], [Widen] and [Recode] give the bits of packages half and
-// microfloat. [Gemm] and [GemmHost] sum in float32.
+// microfloat. [Gemm] and [GemmHost] sum in float32. So does [Linear], which multiplies
+// by an [Operator]: FP8 or FP4 weights, as small on the device as they are stored.
 //
 // # Errors
 //

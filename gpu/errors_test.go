@@ -6,8 +6,13 @@ import (
 	"errors"
 	"io/fs"
 	"math"
+	"os"
+	"os/signal"
+	"strings"
 	"sync"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/ebitengine/purego"
 	"github.com/stretchr/testify/assert"
@@ -15,6 +20,7 @@ import (
 
 	"github.com/half/half"
 	"github.com/half/half/gpu"
+	"github.com/half/half/gpu/internal/check"
 	"github.com/half/half/gpu/internal/fakecuda"
 	"github.com/half/half/gpu/internal/tools"
 	"github.com/half/half/linalg"
@@ -58,6 +64,7 @@ func TestMistakesPanicBeforeAnyCall(t *testing.T) {
 	gemm := func(a gpu.Matrix[float32]) func() error {
 		return func() error { return gpu.Gemm(s, false, false, 1, a, square(four, 2), 0, c) }
 	}
+	w, foreignW := upload(t, s, hostSquare[float32](2)), upload(t, newStream(t, other), hostSquare[float32](2))
 	clear(fake.Calls)
 	for i, mistake := range []struct {
 		want string
@@ -72,6 +79,9 @@ func TestMistakesPanicBeforeAnyCall(t *testing.T) {
 		}},
 		{"another device's", func() error { return gpu.Convert(s, four, foreign, nearest) }},
 		{"another device's", gemm(square(foreign, 2))},
+		{"another device's", func() error { return gpu.Linear(s, c, square(four, 2), foreignW) }},
+		{"cannot multiply", func() error { return gpu.Linear(s, c, square(b, 3), w) }},
+		{"cannot multiply", func() error { return gpu.Linear(s, square(b, 3), square(four, 2), w) }},
 		{"invalid rounding", func() error { return gpu.Narrow(s, fp8, four, half.Rounding{Mode: 6}) }},
 		{"no Format", func() error { return gpu.Widen(s, four, gpu.Vector{Len: 4}) }},
 		{"cannot be 4 elements", func() error {
@@ -100,6 +110,7 @@ func TestUseAfterTheEnd(t *testing.T) {
 	onEachBackend(t, 0, func(t *testing.T, d *gpu.Device) {
 		s, closed, b, freed := newStream(t, d), newStream(t, d), alloc[float32](t, d, 4), alloc[float32](t, d, 4)
 		assert.Equal(t, make([]float32, 4), download(t, s, b), "new memory")
+		w, freedW := upload(t, s, hostSquare[float32](2)), upload(t, s, hostSquare[float32](2))
 		check := func(cause string, errs ...error) {
 			for i, err := range errs {
 				assert.ErrorIs(t, err, fs.ErrClosed, i)
@@ -111,6 +122,7 @@ func TestUseAfterTheEnd(t *testing.T) {
 				gpu.Upload(s, x, make([]float32, 4)), gpu.Download(s, make([]float32, 4), x),
 				gpu.Convert(s, x, b, nearest), gpu.Convert(s, b, x, nearest),
 				gpu.Gemm(s, false, false, 1, square(x, 2), square(b, 2), 0, square(b, 2)),
+				gpu.Linear(s, square(b, 2), square(x, 2), w),
 			}
 		}
 
@@ -121,12 +133,17 @@ func TestUseAfterTheEnd(t *testing.T) {
 		check("buffer has been freed", append(use(s, freed), freed.Free())...)
 		assert.Zero(t, freed.Pointer())
 
+		require.NoError(t, freedW.Free())
+		check("operator or buffer has been freed", gpu.Linear(s, square(b, 2), square(b, 2), freedW), freedW.Free())
+
 		require.NoError(t, closed.Close())
 		check("stream is closed", append(use(closed, b), closed.Sync(), closed.Close())...)
 
 		require.NoError(t, d.Close())
 		_, errAlloc := gpu.Alloc[uint8](d, 1)
 		_, errStream := d.NewStream()
+		_, errOperator := gpu.NewOperator(s, hostSquare[float32](2))
+		check("device is closed", errOperator, w.Free())
 		errHost := gpu.GemmHost(d, false, false, 1, hostSquare[float32](2), hostSquare[float32](2), 0, hostSquare[float32](2))
 		check("device is closed", append(use(s, b), errAlloc, errStream, errHost, b.Free(), s.Sync(), s.Close(), d.Close())...)
 	})
@@ -185,6 +202,40 @@ func TestGoStillRecoversFromNil(t *testing.T) {
 	for range 2 {
 		assert.Panics(t, func() { _ = s.Sync() })
 	}
+}
+
+// LLVM installs its handlers only when it compiles, so the cache is empty.
+func TestGoKeepsItsSignals(t *testing.T) {
+	if !isChild(t, "POCL_CACHE_DIR="+t.TempDir()) {
+		return
+	}
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGUSR1, syscall.SIGQUIT)
+	d := open(t, gpu.Options{Backend: gpu.OpenCL})
+	runSuite(t, d, check.Brief, "Narrow")
+	for _, sent := range []syscall.Signal{syscall.SIGUSR1, syscall.SIGQUIT} {
+		require.NoError(t, syscall.Kill(os.Getpid(), sent))
+		select {
+		case got := <-signals:
+			assert.Equal(t, sent, got)
+		case <-time.After(10 * time.Second):
+			t.Errorf("%v was swallowed", sent)
+		}
+	}
+}
+
+func TestADeviceThatFlushesSubnormalsIsPassedOver(t *testing.T) {
+	if !isChild(t, "POCL_EXTRA_BUILD_FLAGS=-cl-denorms-are-zero", "POCL_DEVICES=basic pthread") {
+		return
+	}
+	_, err := gpu.Open(gpu.Options{Backend: gpu.OpenCL})
+	assert.ErrorIs(t, err, gpu.ErrNoDevice)
+	assert.ErrorContains(t, err, "flushes float32 subnormals")
+
+	fake := fakecuda.Install(t)
+	fake.Fail = failing("cuInit", 100)
+	_, err = gpu.Open(gpu.Options{})
+	assert.Equal(t, 2, strings.Count(err.Error(), "flushes"), "both devices were tried: %v", err)
 }
 
 func TestNoDevice(t *testing.T) {

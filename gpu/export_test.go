@@ -4,7 +4,7 @@ import "testing"
 
 // UseSmallLimits has small inputs take the paths of huge ones.
 func UseSmallLimits(t *testing.T) {
-	oldLen, oldSums, oldStage := launchLen, mostSums, stageSize
-	t.Cleanup(func() { launchLen, mostSums, stageSize = oldLen, oldSums, oldStage })
-	launchLen, mostSums, stageSize = 800, 135, 400
+	oldLen, oldScratch, oldStage, oldInputs := launchLen, mostScratch, stageSize, unpackedFrom
+	t.Cleanup(func() { launchLen, mostScratch, stageSize, unpackedFrom = oldLen, oldScratch, oldStage, oldInputs })
+	launchLen, mostScratch, stageSize, unpackedFrom = 800, 540, 400, 3
 }

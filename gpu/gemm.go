@@ -20,9 +20,11 @@ type Matrix[T linalg.Element] struct {
 // Gemm queues c = alpha·op(a)·op(b) + beta·c, with the rules of [linalg.Gemm]. Sums
 // are float32, and a 16-bit c is rounded once, to nearest even.
 //
-// The library's own kernel keeps linalg's error bound. Through cuBLAS, the order,
-// rounding and subnormals of the sums are NVIDIA's, and a 16-bit c takes up to
-// 256 MiB of scratch, which the stream keeps.
+// The library's portable kernel keeps linalg's error bound. Tensor cores truncate as they add, so on
+// its kernels for them the bound has k + 32 terms, and need not hold for subnormal operands. Those take
+// 16-bit operands whose rows start on 16 bytes. Through cuBLAS, the order, rounding and subnormals of
+// the sums are NVIDIA's, and a 16-bit c of another type than the operands' takes up to 256 MiB of
+// scratch, which the stream keeps.
 func Gemm[T, C linalg.Element](s *Stream, tA, tB linalg.Transpose, alpha float32,
 	a, b Matrix[T], beta float32, c Matrix[C]) error {
 	p := newProduct(tA, tB, alpha, a, b, beta, c)
@@ -62,6 +64,14 @@ type product struct {
 	size   int // of an element of a or b
 }
 
+func (p *product) cSize() uint64 { return uint64(p.C.Width / 8) }
+
+// skipRows moves a and c down.
+func (p *product) skipRows(n uint64) {
+	p.A.At += n * p.A.LineStep * uint64(p.size)
+	p.CAt += n * p.CStride * p.cSize()
+}
+
 func newProduct[T, C linalg.Element](tA, tB linalg.Transpose, alpha float32, a, b Matrix[T], beta float32, c Matrix[C]) product {
 	_, _, k := checkProduct(tA, tB, a.shape(), b.shape(), c.shape())
 	p := productInto(c, alpha, beta, k)
@@ -92,12 +102,19 @@ func (s *Stream) multiply(p product) error {
 	case isScaling:
 		p.K = 0
 		return s.finish(p, driver.Address{Memory: p.memory[0]})
-	case s.device.cuda == nil || !s.device.cuda.HasBLAS():
-		return s.launch(kernels.Gemm, p)
-	case p.CKind == kernels.Float32:
-		return s.sum(p)
+	case !s.device.hasBLAS():
+		return s.multiplyOnOwnKernels(p)
+	case p.CKind == kernels.Float32 || p.CKind == p.Kind:
+		return s.multiplyThroughBLAS(p)
 	}
 	return s.sumThenRound(p)
+}
+
+func (s *Stream) multiplyOnOwnKernels(p product) error {
+	if k := tensorGemmFor(p); s.device.trusts(k) {
+		return s.gemmOnTensorCores(k, p)
+	}
+	return s.launch(kernels.Gemm, p)
 }
 
 func (s *Stream) launch(k kernels.Kernel, p product) error {
@@ -105,12 +122,13 @@ func (s *Stream) launch(k kernels.Kernel, p product) error {
 	return s.queue.Launch(k, groups, p.memory, driver.Bytes([]kernels.Product{p.Product}))
 }
 
-// sum is for a float32 c. An old GPU's cuBLAS lacks BF16, and none takes sizes past 2^31.
-func (s *Stream) sum(p product) error {
+// multiplyThroughBLAS is for a c of float32 or of the operands' type. An old GPU's
+// cuBLAS lacks BF16, and none takes sizes past 2^31.
+func (s *Stream) multiplyThroughBLAS(p product) error {
 	if err := s.queue.(*cuda.Queue).Gemm(p.memory, p.Product); !errors.Is(err, errors.ErrUnsupported) {
 		return err
 	}
-	return s.launch(kernels.Gemm, p)
+	return s.multiplyOnOwnKernels(p)
 }
 
 // finish blends float32 sums, which have no gaps between rows, into p's c.
@@ -119,38 +137,23 @@ func (s *Stream) finish(p product, sums driver.Address) error {
 	return s.launch(kernels.Finish, p)
 }
 
-// mostSums is 8192², and a variable for the tests' sake.
-var mostSums uint64 = 1 << 26
-
-// sumThenRound takes a 16-bit c in bands of rows.
+// sumThenRound takes a 16-bit c that cuBLAS cannot write, in bands of rows.
 func (s *Stream) sumThenRound(p product) error {
-	if p.N > mostSums {
-		return s.launch(kernels.Gemm, p)
+	band := min(p.M, uint64(mostScratch)/4/p.N)
+	if band == 0 {
+		return s.multiplyOnOwnKernels(p)
 	}
-	band := min(p.M, mostSums/p.N)
-	err := s.growSums(int(band * p.N * 4))
+	err := s.sums.grow(s.device, int(band*p.N*4))
 	for left := p.M; left > 0 && err == nil; left -= p.M {
 		p.M = min(band, left)
 		wide := p
-		wide.memory[0], wide.CAt, wide.CStride, wide.Alpha, wide.Beta = s.sums, 0, p.N, 1, 0
+		wide.memory[0], wide.CAt, wide.CStride = s.sums.memory, 0, p.N
+		wide.Alpha, wide.Beta = 1, 0
 		wide.CKind, wide.C = kernels.Float32, kernels.Float32.Plan(half.Rounding{})
-		if err = s.sum(wide); err == nil {
-			err = s.finish(p, driver.Address{Memory: s.sums})
+		if err = s.multiplyThroughBLAS(wide); err == nil {
+			err = s.finish(p, driver.Address{Memory: s.sums.memory})
 		}
-		p.A.At += band * p.A.LineStep * uint64(p.size)
-		p.CAt += band * p.CStride * 2
-	}
-	return err
-}
-
-func (s *Stream) growSums(size int) error {
-	if size <= s.sumsSize {
-		return nil
-	}
-	s.sumsSize = 0
-	err := errors.Join(s.device.free(s.sums), s.device.alloc(&s.sums, size))
-	if err == nil {
-		s.sumsSize = size
+		p.skipRows(band)
 	}
 	return err
 }

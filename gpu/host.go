@@ -17,8 +17,8 @@ import (
 // while the other multiplies. Sums stay float32 until they are whole. Their order depends
 // on the tiles. Calls on one device take turns. If the device fails midway, some
 // tiles of c are new and the others as they were.
-func GemmHost[T, C linalg.Element](d *Device, tA, tB linalg.Transpose, alpha float32, a,
-	b linalg.Matrix[T], beta float32, c linalg.Matrix[C]) error {
+func GemmHost[T, C linalg.Element](d *Device, tA, tB linalg.Transpose, alpha float32,
+	a, b linalg.Matrix[T], beta float32, c linalg.Matrix[C]) error {
 	m, n, k := checkProduct(tA, tB, hostShape(a), hostShape(b), hostShape(c))
 	if m == 0 || n == 0 || k == 0 || alpha == 0 {
 		return d.own.do("GemmHost", func() error {

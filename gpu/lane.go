@@ -26,10 +26,10 @@ type resident[T linalg.Element] struct {
 func (l *lane[T, C]) allocate() error {
 	d, t := l.device, l.tile
 	return driver.Each(
-		func() (err error) { l.left.buffer, err = allocUnset[T](d, t.m*t.k); return err },
-		func() (err error) { l.right.buffer, err = allocUnset[T](d, t.k*t.n); return err },
-		func() (err error) { l.sums, err = allocUnset[float32](d, t.m*t.n); return err },
-		func() (err error) { l.out, err = allocUnset[C](d, t.m*t.n); return err },
+		func() (err error) { l.left.buffer, err = allocUnset[T](d, "GemmHost", t.m*t.k); return err },
+		func() (err error) { l.right.buffer, err = allocUnset[T](d, "GemmHost", t.k*t.n); return err },
+		func() (err error) { l.sums, err = allocUnset[float32](d, "GemmHost", t.m*t.n); return err },
+		func() (err error) { l.out, err = allocUnset[C](d, "GemmHost", t.m*t.n); return err },
 		func() error { return l.pin(int(min(int64(stageSize), l.tileSize()))) })
 }
 

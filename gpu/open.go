@@ -12,7 +12,8 @@ import (
 
 // Errors wrap these, with the cause.
 var (
-	// ErrNoDevice means that there is no driver or no GPU, or that either is too old.
+	// ErrNoDevice means that there is no driver or no GPU, that either is too old, or that
+	// the device flushes subnormals.
 	ErrNoDevice = driver.ErrNoDevice
 	// ErrOutOfMemory means that an allocation failed. The device is still usable.
 	ErrOutOfMemory = driver.ErrOutOfMemory
@@ -21,7 +22,7 @@ var (
 // Backend is a way to reach a device.
 type Backend uint8
 
-// Auto takes CUDA, else an OpenCL GPU, else any OpenCL device.
+// Auto takes CUDA, else an OpenCL GPU, else any OpenCL device. It passes over those that are not usable.
 const (
 	Auto Backend = iota
 	CUDA
@@ -78,6 +79,7 @@ func Devices() ([]Info, error) {
 }
 
 func (b Backend) devices() (all []Info, err error) {
+	defer driver.KeepSignals()()
 	found, err := backends[b].devices()
 	if err != nil {
 		return nil, fmt.Errorf("gpu: %v: %w: %w; %s", b, ErrNoDevice, err, backends[b].remedy)
@@ -88,7 +90,7 @@ func (b Backend) devices() (all []Info, err error) {
 	return all, nil
 }
 
-// Open compiles the kernels for a device, and checks some of its answers against
+// Open compiles the kernels for a device, and checks each one's answers against
 // the CPU's. It panics if an option is negative or unknown.
 //
 // On CUDA it uses cuBLAS 13 or 12 if one loads. The environment variable HALF_CUBLAS
@@ -100,18 +102,35 @@ func Open(o Options) (*Device, error) {
 	if o.Backend != Auto {
 		return o.Backend.open(o)
 	}
-	d, whyNoCUDA := CUDA.open(o)
-	if !errors.Is(whyNoCUDA, ErrNoDevice) {
-		return d, whyNoCUDA
+	var reasons error
+	for _, b := range []Backend{CUDA, OpenCL} {
+		d, err := b.openFirstUsable(o)
+		if !errors.Is(err, ErrNoDevice) {
+			return d, err
+		}
+		reasons = errors.Join(reasons, err)
 	}
-	d, err := OpenCL.open(o)
-	if errors.Is(err, ErrNoDevice) {
-		err = errors.Join(whyNoCUDA, err)
+	return nil, reasons
+}
+
+// openFirstUsable goes on to later devices only if the user picked none.
+func (b Backend) openFirstUsable(o Options) (*Device, error) {
+	all, reasons := b.devices()
+	if reasons == nil && (o.Index > 0 || len(all) == 0) {
+		return b.open(o)
 	}
-	return d, err
+	for o.Index = range all {
+		d, err := b.open(o)
+		if !errors.Is(err, ErrNoDevice) {
+			return d, err
+		}
+		reasons = errors.Join(reasons, err)
+	}
+	return nil, reasons
 }
 
 func (b Backend) open(o Options) (*Device, error) {
+	defer driver.KeepSignals()()
 	all, err := b.devices()
 	if err != nil {
 		return nil, err
@@ -127,7 +146,7 @@ func (b Backend) open(o Options) (*Device, error) {
 	d := &Device{info: info, workspace: o.Workspace, driver: opened, streams: map[*Stream]bool{}, live: map[*allocation]bool{}}
 	d.cuda, _ = opened.(*cuda.Device)
 	if d.own, err = d.NewStream(); err == nil {
-		err = d.checkKnownAnswers()
+		err = driver.Each(d.checkKnownAnswers, d.startTensorCores)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("gpu: trying %s through %v: %w", info.Name, b, err), d.Close())

@@ -16,8 +16,8 @@ type Stream struct {
 	queue  driver.Queue
 	faults faultLog
 
-	sums     driver.Memory // scratch for cuBLAS
-	sumsSize int
+	sums  scratch // float32s from cuBLAS
+	lines scratch // BF16s: Linear's inputs in terms, or its weights
 }
 
 // NewStream returns a stream that waits for no other, not even CUDA's default one.
@@ -25,13 +25,14 @@ func (d *Device) NewStream() (*Stream, error) { return d.addStream("NewStream", 
 
 // WrapStream queues work on another library's CUDA stream, which must be of the
 // device's primary context, and outlive the result. 0 is the default stream.
+// CU_STREAM_PER_THREAD is an error, since goroutines change threads.
 // On OpenCL the error is [errors.ErrUnsupported].
 func (d *Device) WrapStream(handle uintptr) (*Stream, error) {
 	return d.addStream("WrapStream", func() (driver.Queue, error) {
 		if d.cuda == nil {
 			return nil, errNotCUDA
 		}
-		return d.cuda.WrapQueue(handle), nil
+		return d.cuda.WrapQueue(handle)
 	})
 }
 
@@ -52,7 +53,7 @@ func (s *Stream) do(op string, work func() error, uses ...*allocation) error {
 	d := s.device
 	for _, a := range uses {
 		if a != nil && a.device != d {
-			panic("gpu: " + op + ": the buffer is another device's")
+			panic("gpu: " + op + ": the operator or buffer is another device's")
 		}
 	}
 	d.life.RLock()
@@ -100,7 +101,8 @@ func (s *Stream) Close() error {
 func (s *Stream) release() error {
 	delete(s.device.streams, s)
 	err := s.faults.collect(s.queue)
-	return errors.Join(err, s.faults.first, s.device.free(s.faults.memory), s.device.free(s.sums), s.queue.Close())
+	return errors.Join(err, s.faults.first, s.device.free(s.faults.memory),
+		s.device.free(s.sums.memory), s.device.free(s.lines.memory), s.queue.Close())
 }
 
 // Upload copies src to the device, after the queued work, and waits. It panics if the lengths differ.

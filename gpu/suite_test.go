@@ -6,9 +6,11 @@ import (
 	"errors"
 	"flag"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,6 +20,8 @@ import (
 	"github.com/half/half/gpu"
 	"github.com/half/half/gpu/internal/check"
 	"github.com/half/half/gpu/internal/fakecuda"
+	"github.com/half/half/gpu/internal/kernels"
+	"github.com/half/half/gpu/internal/tensor"
 	"github.com/half/half/gpu/internal/tools"
 )
 
@@ -36,22 +40,40 @@ func open(t *testing.T, o gpu.Options) *gpu.Device {
 	return d
 }
 
-// onEachBackend runs a test on OpenCL, and on the stand-in without cuBLAS and with it.
+// withTensorCores installs a stand-in that has them.
+func withTensorCores(t *testing.T) *fakecuda.Driver {
+	fake := fakecuda.Install(t)
+	fake.Generation = 8
+	return fake
+}
+
+// onEachBackend runs a test on OpenCL, and on the stand-in: as an old GPU, and as one
+// with tensor cores, without cuBLAS and with it.
 func onEachBackend(t *testing.T, workspace int64, test func(*testing.T, *gpu.Device)) {
 	t.Run("OpenCL", func(t *testing.T) { test(t, open(t, gpu.Options{Backend: gpu.OpenCL, Workspace: workspace})) })
-	for name, blas := range map[string]string{"PTX": "off", "cuBLAS": ""} {
-		t.Run(name, func(t *testing.T) {
-			t.Setenv("HALF_CUBLAS", blas)
+	for _, c := range []struct {
+		name, blas string
+		generation int32
+	}{{"sm_75", "off", 7}, {"sm_80", "off", 8}, {"cuBLAS", "", 8}} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Setenv("HALF_CUBLAS", c.blas)
 			fake := fakecuda.Install(t)
-			test(t, open(t, gpu.Options{Backend: gpu.CUDA, Workspace: workspace}))
-			assert.Equal(t, blas == "", fake.Calls["cublasGemmEx"] > 0, "cuBLAS ran")
+			fake.Generation = c.generation
+			d := open(t, gpu.Options{Backend: gpu.CUDA, Workspace: workspace})
+			if c.generation < 8 {
+				require.ErrorIs(t, d.TensorCores(), errors.ErrUnsupported)
+			} else {
+				require.NoError(t, d.TensorCores())
+			}
+			test(t, d)
+			assert.Equal(t, c.blas == "", fake.Calls["cublasGemmEx"] > 0, "cuBLAS ran")
 		})
 	}
 }
 
 func runSuite(t *testing.T, d *gpu.Device, effort check.Effort, pattern string) {
 	cases := check.Cases
-	if strings.HasSuffix(t.Name(), "/cuBLAS") {
+	if strings.HasSuffix(t.Name(), "/cuBLAS") || strings.HasSuffix(t.Name(), "/sm_80") {
 		cases = check.Products
 	}
 	for _, c := range cases {
@@ -66,19 +88,21 @@ func TestSuite(t *testing.T) {
 	if strings.Contains(flag.Lookup("test.run").Value.String(), "/") {
 		return // a part of the suite covers only a part
 	}
-	for name, kernel := range fakecuda.Kernels {
+	all := maps.Clone(fakecuda.Kernels(kernels.PTX))
+	maps.Copy(all, fakecuda.Kernels(tensor.PTX))
+	require.Len(t, all, len(kernels.Names)+len(tensor.All))
+	for name, kernel := range all {
 		total, missed := kernel.Coverage()
 		t.Logf("%s: %d of %d instructions ran", name, total-len(missed), total)
-		for _, instruction := range missed {
-			assert.Regexp(t, `^(@\S+ )?bra\b`, instruction, "in %s, only a branch that no job can take may be missed", name)
-		}
+		missed = slices.DeleteFunc(missed, regexp.MustCompile(`^(@\S+ )?bra\b`).MatchString)
+		assert.Empty(t, missed, "in %s, only a branch that no job can take may be missed", name)
 	}
 }
 
 func TestSuiteInPieces(t *testing.T) {
 	gpu.UseSmallLimits(t)
 	onEachBackend(t, 100<<10, func(t *testing.T, d *gpu.Device) {
-		runSuite(t, d, check.Usual, "Recode|Domain|GemmBits|GemmHost")
+		runSuite(t, d, check.Usual, "Recode|Domain|GemmBits|GemmHost|Linear(Bits|Views|Any)")
 	})
 }
 
@@ -100,6 +124,7 @@ func TestUnderOclgrind(t *testing.T) {
 	if isChild(t, "OCL_ICD_VENDORS="+icd, "OCLGRIND_DATA_RACES=1", "OCLGRIND_CHECK_API=1") {
 		d := open(t, gpu.Options{Backend: gpu.OpenCL})
 		require.Contains(t, d.Info().Name, "Oclgrind")
-		runSuite(t, d, check.Brief, "Convert|Narrow|Widen|Recode|InPlace|Domain|Gemm") // it aborts if two kernels run at once
+		// It aborts if two kernels run at once, so Goroutines is left out.
+		runSuite(t, d, check.Brief, "Convert|Narrow|Widen|Recode|InPlace|Domain|Gemm|Linear")
 	}
 }

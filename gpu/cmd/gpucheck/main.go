@@ -1,5 +1,5 @@
 // Gpucheck tests package gpu on a real device: the whole suite, every float32 into
-// every format, cuBLAS against the error bound, and speeds.
+// every format, cuBLAS against the error bound, and each speed beside its aim.
 //
 // It exits with 0 if all is right, 1 if not, and 2 for bad flags. A missed aim
 // for speed is reported, and is no failure.
@@ -21,12 +21,14 @@ import (
 	"github.com/half/half/gpu"
 	"github.com/half/half/gpu/internal/check"
 	"github.com/half/half/gpu/internal/kernels"
+	"github.com/half/half/gpu/internal/tensor"
 )
 
 type checker struct {
 	options gpu.Options
 	sweeps  []check.Case
 	isQuick bool
+	python  string
 
 	mu       sync.Mutex
 	failures int
@@ -37,6 +39,7 @@ func main() {
 	flag.Func("backend", "`name` of the back end: auto, cuda or opencl", c.setBackend)
 	index := flag.Uint("index", 0, "which of the back end's devices")
 	flag.BoolVar(&c.isQuick, "quick", false, "use small sizes, and no sweep unless -sweep is given")
+	flag.StringVar(&c.python, "python", "python3", "a `program` that has PyTorch, to time beside")
 	c.sweeps = check.Sweeps()
 	hasSweeps := false
 	flag.Func("sweep", "`regexp` of the 2^32 sweeps to run, such as E4M3FN/ToZero/true, or none (default all)",
@@ -44,7 +47,8 @@ func main() {
 			hasSweeps = true
 			return c.setSweeps(pattern)
 		})
-	if flag.Parse(); flag.NArg() > 0 {
+	flag.Parse()
+	if flag.NArg() > 0 {
 		flag.Usage()
 		os.Exit(2)
 	}
@@ -88,7 +92,7 @@ func (c *checker) run() (err error) {
 	defer func() { err = errors.Join(err, d.Close()) }()
 	info := d.Info()
 	fmt.Printf("%s through %v, %d MiB; %s; PTX %.6x\n", info.Name, info.Backend, info.Memory>>20,
-		runtime.Version(), sha256.Sum256([]byte(kernels.PTX)))
+		runtime.Version(), sha256.Sum256([]byte(kernels.PTX+tensor.PTX)))
 	bare, err := openBare(info)
 	if err != nil {
 		return err
@@ -100,13 +104,14 @@ func (c *checker) run() (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, own.Close()) }()
+	c.checkTensorCores(own)
 	c.runAll("The library's kernels", own, check.Cases, 1, false)
 	if bare.hasBLAS {
 		c.runAll("cuBLAS", d, check.Products, 1, true)
 	} else if info.Backend == gpu.CUDA {
 		fmt.Println("\ncuBLAS did not load, so it is not tested. HALF_CUBLAS may give its path.")
 	}
-	if err := measure(d, own, bare, c.isQuick || !info.IsGPU); err != nil {
+	if err := c.measure(d, own, bare); err != nil {
 		return err
 	}
 	c.runAll("Every float32", d, c.sweeps, runtime.GOMAXPROCS(0), false)
@@ -114,6 +119,19 @@ func (c *checker) run() (err error) {
 		return fmt.Errorf("checks that failed: %d", c.failures)
 	}
 	return nil
+}
+
+// checkTensorCores fails where Open has quietly gone without a kernel.
+func (c *checker) checkTensorCores(d *gpu.Device) {
+	switch err := d.TensorCores(); {
+	case err == nil:
+		fmt.Println("Tensor cores are in use.")
+	case errors.Is(err, errors.ErrUnsupported):
+		fmt.Println(err)
+	default:
+		c.failures++
+		fmt.Println("FAIL:", err)
+	}
 }
 
 func (c *checker) openWithoutBLAS() (*gpu.Device, error) {

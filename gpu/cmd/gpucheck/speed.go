@@ -9,7 +9,6 @@ import (
 
 	"github.com/half/half"
 	"github.com/half/half/gpu"
-	"github.com/half/half/gpu/internal/kernels"
 	"github.com/half/half/linalg"
 	"github.com/half/half/microfloat"
 )
@@ -30,8 +29,12 @@ func rate(call, wait func() error) (best float64, err error) {
 
 // A bench has side² normal values in each buffer. It keeps its first error.
 type bench struct {
-	stream *gpu.Stream
-	side   int
+	stream  *gpu.Stream
+	side    int
+	isSmall bool
+	pyTorch map[string]float64 // its calls a second
+
+	host   []float32
 	floats gpu.Buffer[float32]
 	halves gpu.Buffer[half.Half]
 	brains gpu.Buffer[half.BF16]
@@ -47,49 +50,53 @@ func alloc[T gpu.Element](b *bench, d *gpu.Device) gpu.Buffer[T] {
 }
 
 // newBench leaves its buffers to the device's Close.
-func newBench(d *gpu.Device, side int) (*bench, error) {
-	b := &bench{side: side}
+func newBench(d *gpu.Device, isSmall bool) (*bench, error) {
+	b := &bench{side: 8192, isSmall: isSmall}
+	if isSmall {
+		b.side = 256
+	}
 	b.stream, b.err = d.NewStream()
-	b.floats, b.halves, b.brains, b.result, b.bytes = alloc[float32](b, d), alloc[half.Half](b, d),
-		alloc[half.BF16](b, d), alloc[half.BF16](b, d), alloc[uint8](b, d)
+	b.floats, b.halves, b.bytes = alloc[float32](b, d), alloc[half.Half](b, d), alloc[uint8](b, d)
+	b.brains, b.result = alloc[half.BF16](b, d), alloc[half.BF16](b, d)
 	if b.err != nil {
 		return nil, b.err
 	}
-	values := make([]float32, side*side)
-	for i := range values {
-		values[i] = float32(rand.NormFloat64())
+	b.host = make([]float32, b.side*b.side)
+	for i := range b.host {
+		b.host[i] = float32(rand.NormFloat64())
 	}
-	return b, errors.Join(gpu.Upload(b.stream, b.floats, values), gpu.Convert(b.stream, b.brains, b.floats, half.Rounding{}))
+	return b, errors.Join(gpu.Upload(b.stream, b.floats, b.host), gpu.Convert(b.stream, b.brains, b.floats, half.Rounding{}))
 }
 
-func measure(d, withoutBLAS *gpu.Device, yardstick bare, isSmall bool) error {
-	side := 8192
-	if isSmall {
-		side = 256
-	}
-	b, err := newBench(d, side)
+func (c *checker) measure(d, withoutBLAS *gpu.Device, yardstick bare) error {
+	info := d.Info()
+	b, err := newBench(d, c.isQuick || !info.IsGPU)
 	if err != nil {
 		return err
 	}
-	own, err := newBench(withoutBLAS, side)
+	own, err := newBench(withoutBLAS, b.isSmall)
 	if err != nil {
 		return err
 	}
-	b.conversions(yardstick)
-	fmt.Printf("\nBF16 products of %d³, in GFLOP/s\n", side)
-	product(own, "own kernel, into float32", own.floats, nil)
-	if yardstick.hasBLAS {
-		cuBLAS := func(c uintptr, kind kernels.Kind) func() float64 {
-			return func() float64 {
-				return b.rate(func() error {
-					return yardstick.square(c, b.brains.Pointer(), kind, uint64(side))
-				}, yardstick.queue.Wait)
-			}
-		}
-		product(b, "cuBLAS, into float32", b.floats, cuBLAS(b.floats.Pointer(), kernels.Float32))
-		product(b, "cuBLAS, into BF16", b.result, cuBLAS(b.result.Pointer(), kernels.BF16))
+	if info.Backend == gpu.CUDA || !info.IsGPU {
+		b.timePyTorch(c.python, info)
 	}
+	b.gemms(own, yardstick)
+	b.linears(yardstick.hasBLAS)
+	b.transfers(d)
+	b.conversions(yardstick) // This is last, since it leaves the buffers with fewer bits.
 	return errors.Join(b.err, own.err)
+}
+
+func (b *bench) timePyTorch(python string, info gpu.Info) {
+	device := "cpu"
+	if info.IsGPU {
+		device = fmt.Sprint("cuda:", info.Index)
+	}
+	var err error
+	if b.pyTorch, err = timePyTorch(python, b.side, device); err != nil {
+		fmt.Printf("\nPyTorch is not timed (%v). -python may name a program that has it.\n", err)
+	}
 }
 
 func (b *bench) rate(call, wait func() error) float64 {
@@ -98,45 +105,69 @@ func (b *bench) rate(call, wait func() error) float64 {
 	return perSecond
 }
 
-func against(ratio, aim float64, yardstick string) string {
-	verdict := "met"
-	if ratio < aim {
-		verdict = "missed"
-	}
-	return fmt.Sprintf("  %3.0f%% of %s; the aim of %.0f%% is %s", 100*ratio, yardstick, 100*aim, verdict)
+// An aim is a ratio to a yardstick's speed. The ratio is 0 where there is no aim, and the speed 0 if it was not timed.
+type aim struct {
+	ratio     float64
+	yardstick string
+	speed     float64
 }
+
+func printRow(name string, figure, speed float64, aims ...aim) {
+	fmt.Printf("  %-34s %9.1f", name, figure)
+	for _, a := range aims {
+		if a.speed == 0 {
+			continue
+		}
+		fmt.Printf("  %.2f× %s", speed/a.speed, a.yardstick)
+		if a.ratio > 0 && speed/a.speed >= a.ratio {
+			fmt.Printf(" (meets %g)", a.ratio)
+		} else if a.ratio > 0 {
+			fmt.Printf(" (MISSES %g)", a.ratio)
+		}
+	}
+	fmt.Println()
+}
+
+func (b *bench) versusPyTorch(name string) aim { return aim{1, "PyTorch", b.pyTorch[name]} }
 
 func (b *bench) conversions(yardstick bare) {
 	s, n, r := b.stream, b.side*b.side, half.Rounding{}
 	copied, err := yardstick.bandwidth(4 * n)
 	b.err = cmp.Or(b.err, err)
-	fmt.Printf("\nConversions of %d elements, in GB/s read and written\n  %-34s %8.1f\n", n, "copy", copied/1e9)
-	row := func(name string, bits int, aim float64, call func() error) {
-		moved := b.rate(call, s.Sync) * float64(n/8*bits)
-		fmt.Printf("  %-34s %8.1f%s\n", name, moved/1e9, against(moved/copied, aim, "the copy"))
+	fmt.Printf("\nConversions of %d elements, in GB/s read and written\n", n)
+	printRow("copy", copied/1e9, 0)
+	row := func(name string, bits int, call func() error) {
+		perSecond, size := b.rate(call, s.Sync), float64(n/8*bits)
+		printRow(name, perSecond*size/1e9, perSecond, aim{0.9, "the copy", copied / size}, b.versusPyTorch(name))
 	}
-	const wideAim, narrowAim = 0.9, 0.75
-	row("float32 to BF16", 48, wideAim, func() error { return gpu.Convert(s, b.brains, b.floats, r) })
-	row("float32 to Half", 48, wideAim, func() error { return gpu.Convert(s, b.halves, b.floats, r) })
-	row("Half to float32", 48, wideAim, func() error { return gpu.Convert(s, b.floats, b.halves, r) })
-	row("BF16 to float32", 48, wideAim, func() error { return gpu.Convert(s, b.floats, b.brains, r) })
+	row("float32 to BF16", 48, func() error { return gpu.Convert(s, b.brains, b.floats, r) })
+	row("float32 to Half", 48, func() error { return gpu.Convert(s, b.halves, b.floats, r) })
+	row("Half to BF16", 32, func() error { return gpu.Convert(s, b.result, b.halves, r) })
+	row("BF16 to Half", 32, func() error { return gpu.Convert(s, b.halves, b.brains, r) })
+	row("Half to float32", 48, func() error { return gpu.Convert(s, b.floats, b.halves, r) })
+	row("BF16 to float32", 48, func() error { return gpu.Convert(s, b.floats, b.brains, r) })
 	for _, f := range []*microfloat.Format{microfloat.E4M3FN, microfloat.E2M3FN, microfloat.E2M1FN} {
 		v := gpu.Vector{Format: f, Len: n, Data: b.bytes.Slice(0, n/8*f.Width())}
-		row(fmt.Sprint("float32 to ", f), 32+f.Width(), narrowAim, func() error { return gpu.Narrow(s, v, b.floats, r) })
-		row(fmt.Sprint("BF16 to ", f), 16+f.Width(), narrowAim, func() error { return gpu.Narrow(s, v, b.brains, r) })
-		row(fmt.Sprint(f, " to BF16"), 16+f.Width(), narrowAim, func() error { return gpu.Widen(s, b.result, v) })
+		row(fmt.Sprint("float32 to ", f), 32+f.Width(), func() error { return gpu.Narrow(s, v, b.floats, r) })
+		row(fmt.Sprint("BF16 to ", f), 16+f.Width(), func() error { return gpu.Narrow(s, v, b.brains, r) })
+		row(fmt.Sprint(f, " to BF16"), 16+f.Width(), func() error { return gpu.Widen(s, b.result, v) })
+		row(fmt.Sprint(f, " to float32"), 32+f.Width(), func() error { return gpu.Widen(s, b.floats, v) })
 	}
 }
 
-func product[C linalg.Element](b *bench, name string, c gpu.Buffer[C], yardstick func() float64) {
-	n := b.side
-	a := gpu.Matrix[half.BF16]{Rows: n, Cols: n, Stride: n, Data: b.brains}
-	perSecond := b.rate(func() error {
-		return gpu.Gemm(b.stream, linalg.NoTrans, linalg.Trans, 1, a, a, 0, gpu.Matrix[C]{Rows: n, Cols: n, Stride: n, Data: c})
-	}, b.stream.Sync)
-	fmt.Printf("  %-34s %8.1f", name, perSecond*2*float64(n)*float64(n*n)/1e9)
-	if yardstick != nil {
-		fmt.Print(against(perSecond/yardstick(), 0.95, "bare cuBLAS"))
+func (b *bench) transfers(d *gpu.Device) {
+	s, n := b.stream, b.side
+	fmt.Printf("\nWith the host, on %d² elements, in µs\n", n)
+	row := func(name string, call func() error) {
+		perSecond := b.rate(call, s.Sync)
+		printRow(name, 1e6/perSecond, perSecond, b.versusPyTorch(name))
 	}
-	fmt.Println()
+	operand, product := linalg.NewMatrix[half.BF16](n, n, nil), linalg.NewMatrix[half.BF16](n, n, nil)
+	half.Convert(operand.Data, b.host)
+	row("Upload", func() error { return gpu.Upload(s, b.floats, b.host) })
+	row("Download", func() error { return gpu.Download(s, b.host, b.floats) })
+	row("GemmHost", func() error { return gpu.GemmHost(d, linalg.NoTrans, linalg.Trans, 1, operand, operand, 0, product) })
+	row("Convert of only 1024", func() error {
+		return gpu.Convert(s, b.result.Slice(0, 1024), b.floats.Slice(0, 1024), half.Rounding{})
+	})
 }

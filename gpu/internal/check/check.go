@@ -38,13 +38,20 @@ var Cases = append([]Case{
 	{"FirstDomainError", firstDomainError},
 }, Products...)
 
-// Products is the part of Cases in which cuBLAS has a share.
+// Products is the part of Cases in which cuBLAS and tensor cores have a share.
 var Products = []Case{
 	{"GemmBits", gemmBits},
 	{"GemmSpecials", gemmSpecials},
+	{"GemmAligned", gemmAligned},
 	{"GemmBound", gemmBound},
 	{"GemmSubnormals", gemmSubnormals},
 	{"GemmHost", gemmHost},
+	{"LinearBits", linearBits},
+	{"LinearShapes", linearShapes},
+	{"LinearViews", linearViews},
+	{"LinearKeepsInputs", linearKeepsInputs},
+	{"LinearAnyWeights", linearAnyWeights},
+	{"LinearAnyInputs", linearAnyInputs},
 	{"Goroutines", goroutines},
 }
 
@@ -58,6 +65,8 @@ type session struct {
 	effort Effort
 	doing  string
 	frees  []func() error
+
+	isAligned bool // New matrices have rows that start on 16 bytes, as tensor cores want.
 }
 
 // A failure ends a session from any depth, as testing's FailNow does.
@@ -123,6 +132,9 @@ type mirror[T gpu.Element] struct {
 
 func newMirror[T gpu.Element](s *session, values []T) mirror[T] {
 	before, after := pick(s, 0, 0, s.IntN(17)), pick(s, 0, 9)
+	if s.isAligned {
+		before &^= 7
+	}
 	m := mirror[T]{wholeHost: noise[T](s, before+len(values)+after)}
 	m.wholeDevice = alloc[T](s, len(m.wholeHost))
 	m.host, m.device = m.wholeHost[before:][:len(values)], m.wholeDevice.Slice(before, before+len(values))

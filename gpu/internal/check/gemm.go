@@ -1,13 +1,13 @@
 package check
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
 
 	"github.com/half/half"
 	"github.com/half/half/gpu"
+	"github.com/half/half/gpu/internal/driver"
 	"github.com/half/half/linalg"
 )
 
@@ -16,10 +16,11 @@ type call struct {
 	m, n, k     int
 	tA, tB      linalg.Transpose
 	alpha, beta float32
+	isAligned   bool // a and b are
 }
 
 func (s *session) randomCall(m, n, k int) call {
-	return call{m, n, k, s.IntN(2) == 0, s.IntN(2) == 0, pick[float32](s, 1, -2, 0.5), pick[float32](s, 0, 0, 1, -3)}
+	return call{m, n, k, s.IntN(2) == 0, s.IntN(2) == 0, pick[float32](s, 1, -2, 0.5), pick[float32](s, 0, 0, 1, -3), false}
 }
 
 // A place is where the matrices of a product are.
@@ -39,6 +40,11 @@ func newMatrix[T linalg.Element](s *session, t linalg.Transpose, rows, cols int,
 		rows, cols = cols, rows
 	}
 	stride, row := cols+pick(s, 0, s.IntN(9)), make([]float32, cols)
+	if s.isAligned {
+		stride += -stride & 7
+	} else if stride%8 == 0 {
+		stride++ // So no product goes to tensor cores by chance.
+	}
 	data := noise[T](s, max((rows-1)*stride+cols, 0))
 	for i := range rows {
 		for j := range row {
@@ -76,8 +82,10 @@ func exactProduct[T, C linalg.Element](s *session, p call, where place) {
 	if p.beta == 0 {
 		old = nan
 	}
-	a, b, c := newMatrix[T](s, p.tA, p.m, p.k, factor), newMatrix[T](s, p.tB, p.k, p.n, factor),
-		newMatrix[C](s, false, p.m, p.n, old)
+	s.isAligned = p.isAligned
+	a, b := newMatrix[T](s, p.tA, p.m, p.k, factor), newMatrix[T](s, p.tB, p.k, p.n, factor)
+	s.isAligned = false
+	c := newMatrix[C](s, false, p.m, p.n, old)
 	got := multiply(s, p, where, a, b, c)
 	linalg.Gemm(p.tA, p.tB, p.alpha, a.onHost, b.onHost, p.beta, c.onHost)
 	compare(canonical(got), canonical(c.host))
@@ -129,6 +137,33 @@ func exactProducts(s *session, where place) {
 	}
 }
 
+// gemmAligned has operands that tensor cores take, in every layout, with each edge ragged.
+func gemmAligned(s *session) {
+	shapes := [][3]int{{5, 3, 9}}
+	if s.effort == Thorough {
+		shapes = append(shapes, [3]int{2301, 518, 1003}, [3]int{256, 384, 512})
+	}
+	for layout := range 4 {
+		for i, product := range everyMix[:6] { // those of 16 bits
+			large := [][3]int{{131, 9, 270}, {13, 135, 71}, {128, 128, 64}}[i%3]
+			for _, shape := range append(shapes, large) {
+				p := s.randomCall(shape[0], shape[1], shape[2])
+				p.tA, p.tB, p.isAligned = layout&1 != 0, layout&2 != 0, true
+				if shape == large {
+					p.beta = -3
+				}
+				if !s.skips(12) {
+					product(s, p, onDevice)
+				}
+			}
+		}
+	}
+	if s.effort > Brief {
+		// Groups go down bands of 2048 rows, and this has a second, short one.
+		exactProduct[half.BF16, half.BF16](s, call{m: 2050, n: 129, k: 3, alpha: 1, isAligned: true}, onDevice)
+	}
+}
+
 // gemmSpecials has the products that need no multiplying, and those that are not finite.
 func gemmSpecials(s *session) {
 	for _, product := range everyMix {
@@ -148,7 +183,11 @@ func gemmSpecials(s *session) {
 	}
 }
 
-func gemmBound(s *session) { boundedProducts(s, 1, 1, 1) }
+func gemmBound(s *session) {
+	boundedProducts(s, 1, 1, 1)
+	s.isAligned = true
+	boundedProducts(s, 1, 1, 1)
+}
 
 // gemmSubnormals has subnormal inputs of each type, and then subnormal products.
 func gemmSubnormals(s *session) {
@@ -164,8 +203,7 @@ func boundedProducts(s *session, scale, halfScale, otherScale float32) {
 	boundedProduct[float32](s, scale, otherScale)
 }
 
-// boundedProduct holds sums of k terms within k·2^-24 / (1 - k·2^-24) of the sum of
-// their magnitudes, and k·2^-149 for underflow. A k of 3 shows inputs that lose bits.
+// boundedProduct has a k of 3, which shows inputs that lose bits.
 func boundedProduct[T linalg.Element](s *session, scaleA, scaleB float32) {
 	for _, k := range []int{3, 100, 4096}[:1+s.effort] {
 		p := s.randomCall(16<<s.effort, 24<<s.effort, k)
@@ -174,27 +212,15 @@ func boundedProduct[T linalg.Element](s *session, scaleA, scaleB float32) {
 		a := newMatrix[T](s, p.tA, p.m, k, func() float32 { return float32(s.NormFloat64()) * scaleA })
 		b := newMatrix[T](s, p.tB, k, p.n, func() float32 { return float32(s.NormFloat64()) * scaleB })
 		c := newMatrix[float32](s, false, p.m, p.n, nan)
-		got, x, y := multiply(s, p, onDevice, a, b, c), make([]float64, k), make([]float64, k)
+		got, x, y := multiply(s, p, onDevice, a, b, c), make([]float32, k), make([]float32, k)
+		is16Bits := len(driver.Bytes(a.host[:1])) == 2
+		limit := bound{terms: k, underflow: 1, isOnTensorCores: s.isAligned && is16Bits && s.device.TensorCores() == nil}
 		for i := range p.m {
-			half.Convert(x, a.host[i*a.onHost.Stride:][:k])
+			a.onHost.Row(x, i)
 			for j := range p.n {
-				half.Convert(y, b.host[j*b.onHost.Stride:][:k])
-				checkBound(float64(got[i*c.onHost.Stride+j]), x, y)
+				b.onHost.Row(y, j)
+				limit.check(got[i*c.onHost.Stride+j], x, y)
 			}
 		}
-	}
-}
-
-// ErrOutsideBound is wrapped by the errors of GemmBound and GemmSubnormals.
-var ErrOutsideBound = errors.New("outside the error bound")
-
-func checkBound(got float64, x, y []float64) {
-	var want, magnitude float64
-	for i := range x {
-		want, magnitude = want+x[i]*y[i], magnitude+math.Abs(x[i]*y[i])
-	}
-	k := float64(len(x))
-	if bound := k/(0x1p24-k)*magnitude + k*0x1p-149; math.IsNaN(got) || math.Abs(got-want) > bound {
-		must(fmt.Errorf("%w: %g is not within %g of %g", ErrOutsideBound, got, bound, want))
 	}
 }

@@ -11,11 +11,12 @@ type memory = driver.Memory
 
 // api is the part of libcuda in use. A name without its _v2 resolves too, to an obsolete version.
 type api struct {
-	Init        func(flags uint32) status                    `c:"cuInit"`
-	DeviceCount func(n *int32) status                        `c:"cuDeviceGetCount"`
-	Device      func(device *int32, index int32) status      `c:"cuDeviceGet"`
-	DeviceName  func(name []byte, size, device int32) status `c:"cuDeviceGetName"`
-	TotalMemory func(size *int64, device int32) status       `c:"cuDeviceTotalMem_v2"`
+	Init        func(flags uint32) status                          `c:"cuInit"`
+	DeviceCount func(n *int32) status                              `c:"cuDeviceGetCount"`
+	Device      func(device *int32, index int32) status            `c:"cuDeviceGet"`
+	DeviceName  func(name []byte, size, device int32) status       `c:"cuDeviceGetName"`
+	TotalMemory func(size *int64, device int32) status             `c:"cuDeviceTotalMem_v2"`
+	Attribute   func(value *int32, attribute, device int32) status `c:"cuDeviceGetAttribute"`
 
 	Retain     func(context *uintptr, device int32) status `c:"cuDevicePrimaryCtxRetain"`
 	Release    func(device int32) status                   `c:"cuDevicePrimaryCtxRelease_v2"`
@@ -26,6 +27,7 @@ type api struct {
 	LoadModule   func(module *uintptr, ptx string) status             `c:"cuModuleLoadData"`
 	UnloadModule func(module uintptr) status                          `c:"cuModuleUnload"`
 	Function     func(f *uintptr, module uintptr, name string) status `c:"cuModuleGetFunction"`
+	SetAttribute func(f uintptr, attribute, value int32) status       `c:"cuFuncSetAttribute"`
 
 	Alloc        func(m *memory, size int) status                  `c:"cuMemAlloc_v2"`
 	Free         func(m memory) status                             `c:"cuMemFree_v2"`
@@ -48,6 +50,14 @@ type api struct {
 
 // A stream with this flag does not wait for another library's default stream.
 const streamNonBlocking = 1
+
+// streamPerThread is the handle of whichever stream belongs to the calling thread.
+const streamPerThread = 2
+
+const (
+	capabilityMajor  = 75 // an attribute of a device
+	maxDynamicShared = 8  // one of a function, which needs it to take over 48 KB
+)
 
 // A status is a CUresult.
 type status int32

@@ -10,6 +10,7 @@ import (
 
 	"github.com/half/half/gpu/internal/driver"
 	"github.com/half/half/gpu/internal/kernels"
+	"github.com/half/half/gpu/internal/tensor"
 )
 
 func load() (*api, error) {
@@ -47,6 +48,9 @@ type Device struct {
 	id              int32
 	context, module uintptr
 	functions       [len(kernels.Names)]uintptr
+
+	tensorModule    uintptr
+	tensorFunctions map[*tensor.Kernel]uintptr
 }
 
 // Open gives the kernels to the driver, and looks for cuBLAS.
@@ -85,8 +89,10 @@ func (d *Device) do(calls ...func() error) error {
 
 // Close implements driver.Device.
 func (d *Device) Close() (err error) {
-	if d.module != 0 {
-		err = d.do(func() error { return d.cu.UnloadModule(d.module).in("cuModuleUnload") })
+	for _, module := range []uintptr{d.module, d.tensorModule} {
+		if module != 0 {
+			err = errors.Join(err, d.do(func() error { return d.cu.UnloadModule(module).in("cuModuleUnload") }))
+		}
 	}
 	return errors.Join(err, d.cu.Release(d.id).in("cuDevicePrimaryCtxRelease"))
 }

@@ -16,6 +16,9 @@ import (
 func TestHeaders(t *testing.T) {
 	constants := map[string]int64{
 		"CU_STREAM_NON_BLOCKING": streamNonBlocking, "CUBLAS_OP_N": opNone, "CUBLAS_OP_T": opTranspose,
+		"CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR": capabilityMajor, "(long)CU_STREAM_PER_THREAD": streamPerThread,
+		"CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES": maxDynamicShared,
+
 		"CUBLAS_COMPUTE_32F": compute32F, "CUBLAS_GEMM_DEFAULT": gemmDefault,
 		"CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION": noReducedPrecision,
 

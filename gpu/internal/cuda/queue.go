@@ -23,7 +23,12 @@ func (d *Device) NewQueue() (driver.Queue, error) {
 }
 
 // WrapQueue uses another library's stream, and never destroys it.
-func (d *Device) WrapQueue(stream uintptr) driver.Queue { return &Queue{d: d, stream: stream} }
+func (d *Device) WrapQueue(stream uintptr) (driver.Queue, error) {
+	if stream == streamPerThread {
+		return nil, errors.New("CU_STREAM_PER_THREAD is another stream on each thread, and goroutines change threads")
+	}
+	return &Queue{d: d, stream: stream}, nil
+}
 
 func pointer(a driver.Address) memory { return a.Memory + memory(a.Offset) }
 
@@ -47,10 +52,14 @@ func (q *Queue) Fill(dst driver.Address, size int, value byte) error {
 
 // Launch implements driver.Queue.
 func (q *Queue) Launch(k kernels.Kernel, groups int, m [3]driver.Memory, job []byte) error {
+	return q.launch(q.d.functions[k], groups, kernels.Threads, 0, m, job)
+}
+
+func (q *Queue) launch(function uintptr, groups, threads, shared int, m [3]driver.Memory, job []byte) error {
 	params := []unsafe.Pointer{unsafe.Pointer(&m[0]), unsafe.Pointer(&m[1]), unsafe.Pointer(&m[2]), unsafe.Pointer(&job[0])}
 	return q.d.do(func() error {
-		return q.d.cu.Launch(q.d.functions[k], uint32(groups), 1, 1, kernels.Threads,
-			1, 1, 0, q.stream, params, 0).in("cuLaunchKernel")
+		s := q.d.cu.Launch(function, uint32(groups), 1, 1, uint32(threads), 1, 1, uint32(shared), q.stream, params, 0)
+		return s.in("cuLaunchKernel")
 	})
 }
 

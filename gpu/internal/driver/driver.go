@@ -35,6 +35,7 @@ func (a Address) Plus(n int) Address { return Address{a.Memory, a.Offset + uint6
 
 // A Device is safe for concurrent use. No size is 0. Close comes after all else is released.
 type Device interface {
+	// Alloc returns memory that is really there, and whose bytes are unset.
 	Alloc(size int) (Memory, error)
 	// Free lets queued work finish with the memory.
 	Free(Memory) error

@@ -18,6 +18,7 @@ type word uint64
 
 const (
 	success        word = 0
+	invalidValue   word = 1
 	outOfMemory    word = 2
 	invalidPTX     word = 218
 	invalidHandle  word = 400
@@ -31,7 +32,8 @@ func hostBytes(address, n word) []byte { return unsafe.Slice(at[byte](address), 
 
 func (d *Driver) call(symbol string, a *[16]word) word {
 	name := strings.TrimSuffix(symbol, "_v2")
-	if d.Calls[name]++; d.Fail != nil {
+	d.Calls[name]++
+	if d.Fail != nil {
 		if status := d.Fail(name); status != 0 {
 			return word(status)
 		}
@@ -40,6 +42,8 @@ func (d *Driver) call(symbol string, a *[16]word) word {
 		return success
 	}
 	switch name {
+	case "cuDeviceGetAttribute":
+		*at[int32](a[0]) = d.Generation
 	case "cuDevicePrimaryCtxRetain":
 		d.contexts++
 	case "cuDevicePrimaryCtxRelease":
@@ -49,12 +53,9 @@ func (d *Driver) call(symbol string, a *[16]word) word {
 	case "cuModuleUnload":
 		return d.release(a[0], "module")
 	case "cuModuleGetFunction":
-		kernel := Kernels[unix.BytePtrToString(at[byte](a[2]))]
-		if d.live[a[1]] != "module" || kernel == nil {
-			return notFound
-		}
-		d.handles++
-		*at[word](a[0]), d.functions[d.handles] = d.handles, kernel
+		return d.findFunction(a[0], a[1], unix.BytePtrToString(at[byte](a[2])))
+	case "cuFuncSetAttribute":
+		d.functions[a[0]].mostShared = int(a[1])
 	case "cuMemAlloc", "cuMemFree", "cuMemAllocHost", "cuMemFreeHost", "cuMemGetAddressRange":
 		return d.manageMemory(name, a)
 	case "cuStreamCreate":
@@ -73,7 +74,7 @@ func (d *Driver) call(symbol string, a *[16]word) word {
 	case "cuMemcpyHtoDAsync", "cuMemcpyDtoHAsync", "cuMemcpyDtoDAsync", "cuMemsetD8Async":
 		return d.queue(a[0], d.copier(name, a[1], a[2], a[3]))
 	case "cuLaunchKernel":
-		return d.queue(a[0], d.launcher(d.functions[a[1]], int(a[2]), int(a[3]), a[4]))
+		return d.launch(a[0], d.functions[a[1]], ptx.Grid{Groups: int(a[2]), Threads: int(a[3]), Shared: int(a[4])}, a[5])
 	case "cublasCreate", "cublasDestroy", "cublasSetStream", "cublasSetMathMode", "cublasGemmEx":
 		return d.callBLAS(name, a)
 	}
@@ -92,18 +93,6 @@ func (d *Driver) release(handle word, what string) word {
 		return invalidHandle
 	}
 	delete(d.live, handle)
-	return success
-}
-
-func (d *Driver) loadModule(result word, text string) word {
-	if Kernels == nil {
-		var err error
-		if Kernels, err = ptx.Parse(text); err != nil {
-			d.t.Error(err)
-			return invalidPTX
-		}
-	}
-	d.create(result, "module")
 	return success
 }
 
@@ -184,12 +173,4 @@ func (d *Driver) copier(name string, to, from, n word) func() error {
 		}
 		return nil
 	}
-}
-
-func (d *Driver) launcher(k *ptx.Kernel, groups, threads int, pointers word) func() error {
-	var params [][]byte
-	for i, address := range unsafe.Slice(at[word](pointers), len(k.Params)) {
-		params = append(params, bytes.Clone(hostBytes(address, word(k.Params[i]))))
-	}
-	return func() error { return k.Launch(d.memory, groups, threads, params) }
 }

@@ -33,6 +33,12 @@ type Driver struct {
 	Drop func(call string) bool
 	// Calls counts them by symbol.
 	Calls map[string]int
+	// Generation is the major number of the compute capability. Tensor cores take 8.
+	Generation int32
+	// Edit, if set, changes each module's PTX as it is loaded.
+	Edit func(ptx string) string
+	// Launches counts them by kernel.
+	Launches map[string]int
 	// Capacity, Used and Peak are bytes of device memory.
 	Capacity, Used, Peak int
 
@@ -44,7 +50,8 @@ type Driver struct {
 	fault    word // lasts, as a real one does
 
 	pinned    map[word][]byte
-	functions map[word]*ptx.Kernel
+	modules   map[word]module
+	functions map[word]*function
 	streams   map[word][]func() error
 	blas      map[word]*blasHandle
 }
@@ -53,12 +60,17 @@ var (
 	mu      sync.Mutex
 	current *Driver
 
-	// Kernels is what was loaded, which keeps its coverage from test to test.
-	Kernels map[string]*ptx.Kernel
+	// modules has each text that was loaded, and so keeps its coverage from test to test.
+	modules = map[string]module{}
 )
 
-// Install gives the process a new GPU, and fails the test if anything leaks. The
-// loader hands out a library that is already loaded under the name it is asked for.
+type module map[string]*ptx.Kernel
+
+// Kernels returns those of a module that has been loaded.
+func Kernels(text string) map[string]*ptx.Kernel { return modules[text] }
+
+// Install gives the process a new GPU, without tensor cores, and fails the test if anything leaks.
+// The loader hands out a library that is already loaded under the name it is asked for.
 func Install(t *testing.T) *Driver {
 	gcc, headers := tools.Program(t, "gcc"), tools.Toolkit(t, tools.Headers)
 	if current == nil {
@@ -66,7 +78,8 @@ func Install(t *testing.T) *Driver {
 	}
 	d := &Driver{
 		t: t, Calls: map[string]int{}, Capacity: 1 << 30, live: map[word]string{}, pinned: map[word][]byte{},
-		functions: map[word]*ptx.Kernel{}, streams: map[word][]func() error{0: nil}, blas: map[word]*blasHandle{},
+		Generation: 7, Launches: map[string]int{}, modules: map[word]module{},
+		functions: map[word]*function{}, streams: map[word][]func() error{0: nil}, blas: map[word]*blasHandle{},
 	}
 	current = d
 	t.Cleanup(func() {

@@ -1,15 +1,26 @@
-// Package kernels holds the device code, and the twins of the structs that it takes.
+// Package kernels holds the portable device code, and the twins of the structs that it takes.
 package kernels
 
 import _ "embed" // for the code
 
 // PTX 6.3 for sm_75 loads on every driver since CUDA 10.
-//go:generate clang-19 -x cuda --cuda-device-only -nocudainc -nocudalib --cuda-gpu-arch=sm_75 --cuda-feature=+ptx63 -O3 -ffp-contract=off -Wall -Werror -S -o kernels.ptx kernels.cl
+//go:generate -command compile clang-19 -x cuda --cuda-device-only -nocudainc -nocudalib -O3 -ffp-contract=off -Wall -Werror -S
+//go:generate compile --cuda-gpu-arch=sm_75 --cuda-feature=+ptx63 -o kernels.ptx all.cu
 
 var (
-	// Source is the one kernel source.
-	//go:embed kernels.cl
-	Source string
+	//go:embed prelude.cl
+	prelude string
+	//go:embed values.cl
+	values string
+	//go:embed convert.cl
+	convert string
+	//go:embed gemm.cl
+	gemm string
+	//go:embed linear.cl
+	linear string
+
+	// Source is all the files, in the order of all.cu, for an OpenCL compiler, which can include none.
+	Source = prelude + values + convert + gemm + linear
 
 	// PTX is Source, compiled for NVIDIA's driver.
 	//go:embed kernels.ptx
@@ -19,22 +30,25 @@ var (
 // A Kernel takes three allocations and a job.
 type Kernel uint8
 
-// The first two take a Conversion, and the others a Product.
+// The first two take a Conversion, the next two a Product, and the last a LinearJob.
 const (
 	Convert Kernel = iota
 	LookUp
 	Gemm
 	Finish
+	Linear
 )
 
 // Names has each Kernel's name in Source.
-var Names = [...]string{"convert", "look_up", "gemm", "finish"}
+var Names = [...]string{"convert", "look_up", "gemm", "finish", "linear"}
 
 const (
 	// Threads is the size of every group.
 	Threads = 256
 	// Tile is the side of the part of c that one group computes.
 	Tile = 128
+	// LinearRows and LinearInputs are the part of a Linear that one group computes.
+	LinearRows, LinearInputs = 32, 8
 	// MostElements is the most that one conversion takes, so that an index fits a Fault.
 	MostElements = 1 << 27
 )
@@ -71,6 +85,41 @@ type Product struct {
 	Alpha, Beta  float32
 	Kind, CKind  Kind
 	C            Plan
+}
+
+// Scaling says what a Weights' codes are multiplied by.
+type Scaling uint32
+
+// The last has Scales of one byte, which pick from a table.
+const (
+	Unscaled Scaling = iota // The weights are floats of a Kind.
+	ByFloats
+	ByCodes
+)
+
+// TablesSize is the bytes that come before packed weights: the float32 value of
+// each code, and then of each scale code.
+const TablesSize = 2 * 256 * 4
+
+// Weights describes a matrix for the kernel Linear. Each row is padded to a multiple of 8 weights.
+type Weights struct {
+	Pitch    uint64 // in bytes
+	ScalesAt uint64
+	Width    uint32 // the bits in a weight
+	Kind     Kind
+	Scaling  Scaling
+
+	// The matrix starts RowSkip and ColSkip into its first tile.
+	TileRows, TileCols, RowSkip, ColSkip, TilesAcross uint32
+
+	MayOverflow uint32 // 1 if a code times a scale may pass the largest float32
+	_           uint32
+}
+
+// LinearJob is the job of Linear. The Product's A is the inputs, and its B is unused.
+type LinearJob struct {
+	Product Product
+	Weights Weights
 }
 
 // A Fault is where a conversion notes its first value outside the domain. It starts

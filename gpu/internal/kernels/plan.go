@@ -23,6 +23,10 @@ type Plan struct {
 
 	NaN, NaNSign, NaNPayload uint32 // its code, and the bits that it takes from the source
 	Negative                 uint32 // the code of a negative value, without a Sign
+
+	// These are for byAdding, as the bits of float32s.
+	Ceiling uint32 // the value that Overflow would have, if it were a number
+	Lift    uint32 // what makes the addend of a binade
 }
 
 type route uint32
@@ -31,6 +35,7 @@ const (
 	keep        route = iota // float32
 	topHalf                  // a copy of 16 bits, which were read as BF16
 	nearestBF16              // the default rounding
+	byAdding                 // nearest even, by one float32 addition
 	plain                    // at half the cost of general, where a format allows
 	general
 )
@@ -69,6 +74,7 @@ func NewPlan(s microfloat.Spec, r half.Rounding) Plan {
 	switch r.Mode {
 	case half.ToNearestEven:
 		p.BiasPos, p.BiasNeg, p.Tie = oneHalf-1, oneHalf-1, 1
+		p.tryAdding()
 	case half.ToNearestAway:
 		p.BiasPos, p.BiasNeg = oneHalf, oneHalf
 	case half.ToZero:
@@ -81,6 +87,22 @@ func NewPlan(s microfloat.Spec, r half.Rounding) Plan {
 		p.BiasPos, p.LimitNeg = almostOne, p.Largest
 	}
 	return p
+}
+
+// tryAdding takes the route byAdding, if the format has a signed zero, and the addend cannot overflow.
+func (p *Plan) tryAdding() {
+	const infExponent = 255
+	dropped := uint32(23 - p.Mantissa)
+	// A code is a float32's bits without the dropped ones, and with the lowest normal binade as number 1.
+	rebias := uint32(p.MinExp-1) << p.Mantissa
+	topExponent := (p.Overflow + rebias) >> p.Mantissa
+	hasNormals := p.Overflow>>p.Mantissa > 0
+	if p.Route != plain || p.ZeroSign == 0 || !hasNormals || topExponent+dropped >= infExponent {
+		return
+	}
+	p.Route = byAdding
+	p.Ceiling = (p.Overflow + rebias) << dropped
+	p.Lift = dropped<<23 - uint32(p.MinExp)<<p.Mantissa
 }
 
 func layoutOf(s microfloat.Spec) Plan {

@@ -13,7 +13,7 @@ import (
 type device struct {
 	cl                   *api
 	id, context, program uintptr
-	mapper               uintptr // a queue, for pinned memory
+	mapper               uintptr // a queue, for new memory
 }
 
 // Open compiles the kernels for one of Devices.
@@ -70,7 +70,18 @@ func (d *device) Close() error {
 		release(d.cl.ReleaseContext, "clReleaseContext", d.context))
 }
 
-func (d *device) Alloc(size int) (driver.Memory, error) { return d.alloc(memReadWrite, size) }
+// Alloc writes a byte, since most drivers find that they lack the memory only at its first use.
+func (d *device) Alloc(size int) (driver.Memory, error) {
+	m, err := d.alloc(memReadWrite, size)
+	if err != nil {
+		return 0, err
+	}
+	own := queue{device: d, handle: d.mapper}
+	if err := errors.Join(own.Fill(driver.Address{Memory: m}, 1, 0), own.Wait()); err != nil {
+		return 0, errors.Join(err, d.Free(m))
+	}
+	return m, nil
+}
 
 func (d *device) alloc(flags uint64, size int) (driver.Memory, error) {
 	var s status

@@ -72,3 +72,20 @@ func TestNothingLeaks(t *testing.T) {
 	require.NoError(t, errors.Join(free(), d.Free(m), q.Close(), d.Close()))
 	assert.Equal(t, map[string]int{"": 0, "Buffer": 0, "Context": 0, "Kernel": 0, "Program": 0, "Queue": 0}, live)
 }
+
+func TestMemoryThatFailsAtFirstUseIsRefused(t *testing.T) {
+	_, err := Devices()
+	tools.Need(t, err, "apt-get install pocl-opencl-icd")
+	live := countObjects(t)
+	d, err := Open(0)
+	require.NoError(t, err)
+	cl, _ := load()
+	const allocationFailure = -4
+	cl.Fill = func(uintptr, memory, []byte, int, uint64, int, uint32, uintptr, uintptr) status {
+		return allocationFailure
+	}
+	_, err = d.Alloc(1 << 20)
+	assert.ErrorIs(t, err, driver.ErrOutOfMemory)
+	assert.Zero(t, live["Buffer"])
+	require.NoError(t, d.Close())
+}

@@ -8,12 +8,19 @@ import (
 
 // A statement is an instruction in parts.
 type statement struct {
-	name     string // such as ld.global.v4
-	of       scalar
-	operands []int // slots, but for the address
-	base     int
-	offset   uint64
+	name      string // such as ld.global.v4
+	typeName  string // such as u32
+	of        scalar
+	operands  []int // slots, but for the addresses
+	addresses []address
 }
+
+type address struct {
+	base   int // a slot
+	offset uint64
+}
+
+func (a address) in(t *thread) uint64 { return t.r[a.base] + a.offset }
 
 // decode reports whether it knows the instruction.
 func (k *Kernel) decode(in *instruction) bool {
@@ -24,18 +31,24 @@ func (k *Kernel) decode(in *instruction) bool {
 	}
 	s := statement{name: words[0]}
 	if dot := strings.LastIndex(s.name, "."); scalars[s.name[dot+1:]].bits > 0 {
-		s.name, s.of = s.name[:max(dot, 0)], scalars[s.name[dot+1:]]
+		s.name, s.typeName = s.name[:max(dot, 0)], s.name[dot+1:]
+		s.of = scalars[s.typeName]
 	}
 	for _, word := range words[1:] {
 		if word[0] == '[' {
 			name, plus, _ := strings.Cut(strings.Trim(word, "[]"), "+")
-			s.base, s.offset = k.slot(name), uint64(number(plus))
+			s.addresses = append(s.addresses, address{k.slot(name), uint64(number(plus))})
 		} else {
 			s.operands = append(s.operands, k.slot(word))
 		}
 	}
 	in.run = s.compile()
-	return in.run != nil && in.guard >= 0 && s.base >= 0 && !slices.Contains(s.operands, -1)
+	in.inWarp = s.compileForWarp()
+	if in.inWarp != nil {
+		in.run = func(t *thread) { t.state = meeting }
+	}
+	lacksBase := slices.ContainsFunc(s.addresses, func(a address) bool { return a.base < 0 })
+	return in.run != nil && in.guard >= 0 && !lacksBase && !slices.Contains(s.operands, -1)
 }
 
 func (s statement) compile() func(*thread) {
@@ -50,7 +63,7 @@ func (s statement) compile() func(*thread) {
 		return s.load(paramSpace)
 	case "ld.shared", "ld.shared.v4":
 		return s.load(sharedSpace)
-	case "ld.global", "ld.global.v4":
+	case "ld.global", "ld.global.v4", "ld.global.nc", "ld.global.nc.v4", "ld.global.nc.L1::no_allocate.v4":
 		return s.load(globalSpace)
 	case "st.shared":
 		return s.store(sharedSpace)
@@ -58,6 +71,12 @@ func (s statement) compile() func(*thread) {
 		return s.store(globalSpace)
 	case "atom.global.min":
 		return s.atomicMin()
+	case "cp.async.cg.shared.global":
+		return s.startCopy()
+	case "cp.async.commit_group":
+		return (*thread).endBatch
+	case "cp.async.wait_group":
+		return func(t *thread) { t.awaitAllBut(int(t.r[v[0]])) }
 	}
 	return s.arithmetic()
 }
@@ -68,7 +87,7 @@ func (s statement) load(from space) func(*thread) {
 	}
 	size := int(s.of.bits / 8)
 	return func(t *thread) {
-		b := t.access(from, t.r[s.base]+s.offset, size*len(s.operands))
+		b := t.access(from, s.addresses[0].in(t), size*len(s.operands))
 		for i, slot := range s.operands {
 			var word [8]byte
 			copy(word[:size], b[i*size:])
@@ -80,7 +99,7 @@ func (s statement) load(from space) func(*thread) {
 func (s statement) store(to space) func(*thread) {
 	size := int(s.of.bits / 8)
 	return func(t *thread) {
-		b := t.access(to, t.r[s.base]+s.offset, size*len(s.operands))
+		b := t.access(to, s.addresses[0].in(t), size*len(s.operands))
 		for i, slot := range s.operands {
 			var word [8]byte
 			binary.LittleEndian.PutUint64(word[:], t.r[slot])
@@ -94,7 +113,7 @@ func (s statement) atomicMin() func(*thread) {
 		return nil
 	}
 	return func(t *thread) {
-		b := t.access(globalSpace, t.r[s.base]+s.offset, 4)
+		b := t.access(globalSpace, s.addresses[0].in(t), 4)
 		old := binary.LittleEndian.Uint32(b)
 		binary.LittleEndian.PutUint32(b, min(old, uint32(t.r[s.operands[1]])))
 		t.r[s.operands[0]] = uint64(old)

@@ -1,5 +1,6 @@
 // Package ptx interprets the small part of NVIDIA's PTX that the kernels compile to, for
 // tests. It refuses any instruction that it does not know, and checks bounds and alignment.
+// The threads of a warp meet at mma and ldmatrix, and a copy lands only when it is awaited.
 package ptx
 
 import (
@@ -24,6 +25,7 @@ type instruction struct {
 	guard  int    // a slot
 	unless uint64 // the guard's value that skips it
 	run    func(*thread)
+	inWarp func(*warp) // This is in place of run, for what 32 threads do together.
 	ran    bool
 }
 
@@ -42,6 +44,7 @@ var (
 	entry    = regexp.MustCompile(`(?s)\.entry (\w+)\((.*?)\).*?\{(.*?)\n\}`)
 	param    = regexp.MustCompile(`\.param (?:\.align \d+ )?\.[buf](\d+) (\w+)(?:\[(\d+)\])?`)
 	shared   = regexp.MustCompile(`^\.shared \.align (\d+) \.b8 (\w+)\[(\d+)\]$`)
+	extern   = regexp.MustCompile(`\.extern \.shared \.align \d+ \.b8 (\w+)\[\]`)
 	label    = regexp.MustCompile(`(?m)^(\$\w+):`)
 	register = regexp.MustCompile(`^%(p|rs|r|rd|f)\d+$`)
 )
@@ -49,6 +52,7 @@ var (
 // Parse returns a module's kernels by name.
 func Parse(text string) (map[string]*Kernel, error) {
 	kernels := map[string]*Kernel{}
+	array := extern.FindStringSubmatch(text)
 	for _, m := range entry.FindAllStringSubmatch(comment.ReplaceAllString(text, ""), -1) {
 		k := &Kernel{slots: map[string]int{"%tid.x": slotThread, "%ctaid.x": slotGroup},
 			initial: []uint64{slotTrue: 1, slotGroup: 0}}
@@ -58,6 +62,9 @@ func Parse(text string) (map[string]*Kernel, error) {
 		}
 		for statement := range strings.SplitSeq(label.ReplaceAllString(m[3], "$1:;"), ";") {
 			k.add(strings.Join(strings.Fields(statement), " "))
+		}
+		if array != nil {
+			k.define(array[1], uint64(k.sharedSize)) // The launch gives its size.
 		}
 		for i := range k.code {
 			if !k.decode(&k.code[i]) {
@@ -74,7 +81,7 @@ func (k *Kernel) add(statement string) {
 	case statement == "" || strings.HasPrefix(statement, ".reg ") || strings.HasPrefix(statement, ".pragma "):
 	case array != nil:
 		k.sharedSize += -k.sharedSize & (number(array[1]) - 1)
-		k.define(array[2], addressOf(0)+uint64(k.sharedSize))
+		k.define(array[2], uint64(k.sharedSize))
 		k.sharedSize += number(array[3])
 	case strings.HasSuffix(statement, ":"):
 		k.define(statement[:len(statement)-1], uint64(len(k.code)))

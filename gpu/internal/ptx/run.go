@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Memory is a list of allocations. An address is one's number from 1, and a 32-bit offset.
@@ -48,7 +49,8 @@ type state uint8
 
 const (
 	running state = iota
-	waiting
+	waiting       // at a barrier
+	meeting       // its warp
 	done
 )
 
@@ -58,10 +60,16 @@ type thread struct {
 	state  state
 	spaces *[paramSpace + 1]Memory
 	fault  error
+
+	copies  []pendingCopy // in the order that they were started
+	batches int           // how many have been ended
 }
 
 // access stops the thread if the address is bad.
 func (t *thread) access(in space, address uint64, n int) []byte {
+	if in == sharedSpace {
+		address = addressOf(0) + uint64(uint32(address)) // Its addresses may be cut to 32 bits.
+	}
 	b := t.spaces[in].Bytes(address, n)
 	if b == nil || address&uint64(n-1) != 0 {
 		t.state, t.fault = done, fmt.Errorf("ptx: a bad access of %d bytes at %#x", n, address)
@@ -70,13 +78,20 @@ func (t *thread) access(in space, address uint64, n int) []byte {
 	return b
 }
 
-// Launch runs each thread alone up to its next barrier, so that a missing one gives wrong results.
-func (k *Kernel) Launch(global Memory, groups, threadsPerGroup int, params [][]byte) error {
-	threads := make([]thread, threadsPerGroup)
+// A Grid is the sizes of a launch.
+type Grid struct {
+	Groups, Threads int
+	Shared          int // bytes, besides the kernel's own arrays
+}
+
+// Launch runs each warp alone up to its next barrier, and each thread alone up to where
+// its warp meets, so that a missing barrier gives wrong results.
+func (k *Kernel) Launch(global Memory, grid Grid, params [][]byte) error {
+	threads := make([]thread, grid.Threads)
 	// The last group goes first, since the order is not promised.
-	for group := groups - 1; group >= 0; group-- {
+	for group := grid.Groups - 1; group >= 0; group-- {
 		spaces := [...]Memory{globalSpace: global, paramSpace: params}
-		spaces[sharedSpace].Alloc(k.sharedSize)
+		spaces[sharedSpace].Alloc(k.sharedSize + grid.Shared)
 		for i := range threads {
 			t := &threads[i]
 			*t = thread{r: append(t.r[:0], k.initial...), spaces: &spaces}
@@ -91,22 +106,58 @@ func (k *Kernel) Launch(global Memory, groups, threadsPerGroup int, params [][]b
 	return nil
 }
 
+func (t *thread) isWith(other *thread) bool {
+	return t.state == other.state && (t.state == done || t.pc == other.pc)
+}
+
 func (k *Kernel) runToBarrier(threads []thread) error {
-	for i := range threads {
-		t := &threads[i]
-		for t.state = running; t.state == running; {
-			in := &k.code[t.pc]
-			if t.pc++; t.r[in.guard] != in.unless {
-				in.ran = true
-				in.run(t)
+	for lanes := range slices.Chunk(threads, warpSize) {
+		if err := k.runWarp(lanes); err != nil {
+			return err
+		}
+		if !lanes[0].isWith(&threads[0]) {
+			return errDisagreement
+		}
+	}
+	return nil
+}
+
+var errDisagreement = errors.New("ptx: threads disagree about a barrier, or about where their warp meets")
+
+func (k *Kernel) runWarp(lanes []thread) error {
+	for {
+		for i := range lanes {
+			if err := k.runThread(&lanes[i]); err != nil {
+				return err
+			}
+			if !lanes[i].isWith(&lanes[0]) {
+				return errDisagreement
 			}
 		}
-		if t.fault != nil {
-			return fmt.Errorf("%w, by %q", t.fault, k.code[t.pc-1].text)
+		if lanes[0].state != meeting {
+			return nil
 		}
-		if t.state != threads[0].state || t.state == waiting && t.pc != threads[0].pc {
-			return errors.New("ptx: threads disagree about a barrier")
+		if len(lanes) < warpSize {
+			return errDisagreement
 		}
+		k.code[lanes[0].pc-1].inWarp((*warp)(lanes))
+	}
+}
+
+func (k *Kernel) runThread(t *thread) error {
+	if t.fault == nil {
+		t.state = running
+	}
+	for t.state == running {
+		in := &k.code[t.pc]
+		t.pc++
+		if t.r[in.guard] != in.unless {
+			in.ran = true
+			in.run(t)
+		}
+	}
+	if t.fault != nil {
+		return fmt.Errorf("%w, by %q", t.fault, k.code[t.pc-1].text)
 	}
 	return nil
 }
