@@ -5,8 +5,20 @@ import (
 	"github.com/half/half/internal/scaled"
 )
 
+const (
+	// leastInBatch is the fewest inputs at which a group of four, even part empty, beats a pass for every two.
+	leastInBatch = 3
+	// batchDepth keeps the most inputs within a megabyte of scratch.
+	batchDepth = 8192
+	// codeRowInputs is the most inputs at which decoding a transposed weight for each beats storing it once.
+	codeRowInputs = 5
+)
+
+// stripCols returns how many columns of b's codes, as they are stored, the strip kernel should take.
+func (p *product) stripCols() int { return p.b.packed.StripCols(p.b.window(p.k, p.n)) }
+
 // fusedDepth returns how much of k the fused kernels should take, where b is packed.
-func (p *product) fusedDepth() int { return p.b.packed.FusedCols(p.b.window(p.k, p.n), p.m) }
+func (p *product) fusedDepth() int { return p.b.packed.FusedCols(p.b.window(p.k, p.n)) }
 
 // multiplyByCodes takes dot products straight from packed weights, and widens
 // only what the fused kernels cannot do.
@@ -35,6 +47,57 @@ func (p *product) multiplyByCodes(r region, s *scratch) {
 		}
 	}
 	p.addDots(sums, r.col, r.cols, fusedDepth, s)
+	p.mendSums(sums, r, s)
+	p.finish(r, sums)
+}
+
+// multiplyByBatch is multiplyByCodes with each weight decoded once for several inputs.
+func (p *product) multiplyByBatch(r region, s *scratch) {
+	sums := s.sums.grid(roundUp(p.m, blockInputs), r.cols)
+	fusedDepth := p.stripCols()
+	for at, depth := range isa.Pieces(fusedDepth, batchDepth) {
+		inputs := scaled.Batch{Count: p.m, Cols: depth, Data: s.a.take(scaled.BatchLen(p.m, depth))}
+		for i := range p.m {
+			input := s.stage.take(depth)
+			p.a.corner(i, at).loadRow(input)
+			p.b.packed.SetInput(&inputs, i, input)
+		}
+		partial := sums
+		if at > 0 {
+			partial = s.b.grid(p.m, r.cols)
+		}
+		window := p.b.corner(at, r.col).window(depth, r.cols)
+		p.b.packed.MultiplyBatch(&scaled.Dots{Window: window, Count: p.m, Sums: partial.data, SumsPitch: partial.rowPitch}, &inputs)
+		if at > 0 {
+			sums.add(partial, p.m, r.cols)
+		}
+	}
+	p.addDots(sums, r.col, r.cols, fusedDepth, s)
+	p.mendSums(sums, r, s)
+	p.finish(r, sums)
+}
+
+// multiplyByCodeRows is multiplyByRows straight from packed weights. Only the last region has columns left over.
+func (p *product) multiplyByCodeRows(r region, s *scratch) {
+	sums := s.sums.grid(p.m, r.cols)
+	fusedCols := r.cols - r.cols%scaled.Step
+	for at, depth := range isa.Pieces(p.k, scaled.DotLen) {
+		partial := sums
+		if at > 0 {
+			partial = s.b.grid(p.m, fusedCols)
+		}
+		for i := range p.m {
+			factors := s.a.take(depth)
+			p.a.corner(i, at).loadRow(factors)
+			p.b.packed.AddRows(partial.row(i), p.b.corner(at, r.col).window(depth, fusedCols), factors)
+		}
+		if at > 0 {
+			sums.add(partial, p.m, fusedCols)
+		}
+	}
+	if fusedCols < r.cols {
+		p.sumRows(sums.corner(0, fusedCols), region{col: r.col + fusedCols, cols: r.cols - fusedCols}, s)
+	}
 	p.mendSums(sums, r, s)
 	p.finish(r, sums)
 }

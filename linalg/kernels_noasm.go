@@ -2,7 +2,11 @@
 
 package linalg
 
-import "github.com/half/half/internal/element"
+import (
+	"unsafe"
+
+	"github.com/half/half/internal/element"
+)
 
 // kernels_simd.go says what each of these does.
 
@@ -31,3 +35,5 @@ func (k *kernelSet) multiplyTiles(sums grid, a []float32, b grid, panels, depth 
 }
 
 func applyVectors(_ operation, _, _, _ element.Span, _ int, _ float32) int { return 0 }
+
+func prefetch(unsafe.Pointer, int) {}

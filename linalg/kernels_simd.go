@@ -258,3 +258,8 @@ func applyVectors(op operation, dst, x, y element.Span, n int, alpha float32) in
 //
 //go:noescape
 func applySIMD(dst, x, y unsafe.Pointer, size int, k element.Kind, op operation, factor float32)
+
+// prefetch asks for size bytes to be brought into the cache.
+//
+//go:noescape
+func prefetch(start unsafe.Pointer, size int)

@@ -13,8 +13,13 @@ func (w *weights) RowNorms(dst []float32) {
 	}
 	clear(dst)
 	s := scratchPool.Get().(*scratch)
+	rest := *w
+	if fused := w.stripCols(); fused > 0 {
+		w.packed.SumSquares(dst, w.window(w.rows, fused))
+		rest = w.from(fused)
+	}
 	for top, rows := range isa.Pieces(w.rows, normRows) {
-		w.sumSquares(dst[top:top+rows], top, s)
+		rest.sumSquares(dst[top:top+rows], top, s)
 	}
 	for i, squares := range dst {
 		if isSafeSumOfSquares(squares) {

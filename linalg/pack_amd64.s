@@ -127,3 +127,16 @@ TEXT transposeBF16<>(SB), NOSPLIT, $0
 
 TEXT transposeFloat32<>(SB), NOSPLIT, $0
 	TRANSPOSE(WIDEN_FLOAT32, 4, TWO_LINES)
+
+TEXT ·prefetch(SB), NOSPLIT, $0-16
+	MOVQ start+0(FP), AX
+	MOVQ size+8(FP), CX
+	ADDQ AX, CX
+
+twoLines:
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	SUBQ       $-128, AX
+	CMPQ       AX, CX
+	JCS        twoLines
+	RET

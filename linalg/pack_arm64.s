@@ -97,3 +97,15 @@ TEXT transposeBF16<>(SB), NOSPLIT, $0
 
 TEXT transposeFloat32<>(SB), NOSPLIT, $0
 	TRANSPOSE(READ_FLOAT32, 2)
+
+TEXT ·prefetch(SB), NOSPLIT, $0-16
+	MOVD start+0(FP), R0
+	MOVD size+8(FP), R1
+
+twoLines:
+	PRFM (R0), PLDL1KEEP
+	PRFM 64(R0), PLDL1KEEP
+	ADD  $128, R0
+	SUBS $128, R1
+	BGT  twoLines
+	RET

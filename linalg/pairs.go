@@ -4,10 +4,13 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"time"
+	"unsafe"
 
 	"github.com/half/half"
 	"github.com/half/half/internal/element"
 	"github.com/half/half/internal/isa"
+	"github.com/half/half/microfloat/mx"
 )
 
 // VDPBF16PS takes a pair of BF16s in each lane. It is two FMAs in a row, high
@@ -23,10 +26,29 @@ import (
 func cannotFlush(a, b int) bool { return a > 0 && b > 0 && a+b >= 268-126 }
 
 func (p *product) suitsPairs() bool {
-	return p.kernels.packsPairs && p.a.isPlainBF16() && p.b.isPlainBF16() && pairsActAsFMAs()
+	return p.kernels.packsPairs && p.a.holdsBF16s() && p.b.packed == nil && p.b.holdsBF16s() && pairsAreBetter()
 }
 
-func (o operand) isPlainBF16() bool { return o.packed == nil && o.Kind == element.BF16 }
+// holdsBF16s is also true of rows of MX blocks, since a code times a power of two is one, short of the ends of the range.
+func (o operand) holdsBF16s() bool {
+	if o.packed != nil {
+		return o.hasContiguousRows() && o.packed.Scheme != 0 && o.packed.Scheme != mx.NVFP4
+	}
+	return o.Kind == element.BF16
+}
+
+// asBF16s returns the first rows×cols of an operand that holdsBF16s.
+// Rounding away from zero leaves a subnormal or an Inf of any weight that is not exact, so the guard sees it.
+func (o operand) asBF16s(rows, cols int, s *scratch) view {
+	if o.packed == nil {
+		return o.view
+	}
+	wide, room := s.stage.take(rows*cols), s.narrow.take((rows*cols+1)/2)
+	narrow := unsafe.Slice((*half.BF16)(unsafe.Pointer(&room[0])), rows*cols)
+	o.packed.WidenRows(wide, cols, o.window(rows, cols))
+	half.ConvertWith(narrow, wide, half.Rounding{Mode: half.AwayFromZero})
+	return view{spanOf(narrow), cols, 1}
+}
 
 func pairColumns(dst grid, src view, rows, cols int) (smallest int) {
 	return pairColumnsAVX512(&dst.data[0], src.Start, 4*dst.rowPitch, src.rowPitch(), rows, cols)
@@ -70,26 +92,46 @@ func packPairsOfB(dst grid, src view, total, cols int, stage *buffer) (smallest 
 	return smallest
 }
 
-// pairsActAsFMAs compares the two kernels on sums that depend on their order and
-// rounding, since not every maker of CPUs promises either.
-var pairsActAsFMAs = sync.OnceValue(func() bool {
-	const depth = 64
+// pairsAreBetter is a variable for the tests' sake.
+var pairsAreBetter = sync.OnceValue(func() bool {
+	areSame, areFaster := comparePairsWithFMAs()
+	return areSame && areFaster
+})
+
+// comparePairsWithFMAs has sums that depend on their order and rounding, since not every maker
+// of CPUs promises either. It also times the kernels, since Intel's VDPBF16PS is slower than
+// its FMAs. They give the same bits, so a wrong choice costs only time.
+func comparePairsWithFMAs() (areSame, areFaster bool) {
+	const depth, panels = tileDepth, 2
+	const cols = panels * lineLen
 	rows := kernels().tileRows
-	values := make([]half.BF16, depth*(rows+lineLen))
+	values := make([]half.BF16, depth*(rows+cols))
 	for i := range values {
 		// The top bits of a Weyl sequence, as a sign, 16 binades round 1, and a mantissa.
 		bits := uint16(uint32(i) * 0x9e3779b9 >> 16)
 		values[i] = half.BF16FromBits(bits&0x87ff + (127-8)<<7)
 	}
-	left, right := view{spanOf(values), depth, 1}, view{spanOf(values[rows*depth:]), lineLen, 1}
+	left, right := view{spanOf(values), depth, 1}, view{spanOf(values[rows*depth:]), cols, 1}
 	var s, other scratch
-	a, b := s.a.grid(rows, tileDepth), s.b.panels(depth, lineLen)
-	want, got := s.sums.grid(rows, lineLen), other.sums.grid(rows, lineLen)
+	a, b := s.a.grid(rows, tileDepth), s.b.panels(depth, cols)
+	want, got := s.sums.grid(rows, cols), other.sums.grid(rows, cols)
 	pack(a, left, rows, depth)
-	pack(b, right, depth, lineLen)
-	kernels().multiplyTiles(want, a.data, b, 1, depth, false, new(lookahead))
+	pack(b, right, depth, cols)
+	byFMAs := bestTime(func() { kernels().multiplyTiles(want, a.data, b, panels, depth, false, new(lookahead)) })
 	pairColumns(a, left, rows, depth)
-	pairRows(b, right, depth, lineLen)
-	multiplyPairs(got, a.data, b, 1, depth/2, false, new(lookahead))
-	return slices.Equal(want.data, got.data)
-})
+	pairRows(b, right, depth, cols)
+	byPairs := bestTime(func() { multiplyPairs(got, a.data, b, panels, depth/2, false, new(lookahead)) })
+	// A tie goes to pairs, which take half the room in the caches.
+	return slices.Equal(want.data, got.data), byPairs <= byFMAs
+}
+
+// bestTime takes enough turns, of a microsecond or two each, for the vector unit to wake.
+func bestTime(work func()) time.Duration {
+	best := time.Hour
+	for range 64 {
+		start := time.Now()
+		work()
+		best = min(best, time.Since(start))
+	}
+	return best
+}

@@ -10,12 +10,47 @@ import (
 	"github.com/half/half"
 	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/kerneltest"
+	"github.com/half/half/microfloat/mx"
 )
 
-func TestPairsAreUsedWhereTheCPUHasThem(t *testing.T) {
+// usePairs does so even where they are slower.
+func usePairs(t *testing.T) {
 	if !kernels().packsPairs {
 		t.Skip("needs VDPBF16PS")
 	}
+	areSame, _ := comparePairsWithFMAs()
+	require.True(t, areSame)
+	old := pairsAreBetter
+	t.Cleanup(func() { pairsAreBetter = old })
+	pairsAreBetter = func() bool { return true }
+}
+
+func TestMXWeightsAsPairsGiveTheBitsOfFMAs(t *testing.T) {
+	usePairs(t)
+	const inputs, rows, cols = 33, 29, tileDepth + 32
+	rng := seeded()
+	x := NewMatrix(inputs, cols, fixture.Normal[bf16](inputs*cols, 1))
+	wideX := NewMatrix(inputs, cols, fixture.As[float32](x.Data))
+	for _, scheme := range []mx.Scheme{mx.MXFP4, mx.MXFP8E4M3, mx.MXFP8E5M2} {
+		for _, scale := range []byte{127, 0, 8, 254} {
+			q := inBlocks(rng, scheme, rows, cols)
+			last := q.blocks.Scales.Data[q.blocks.Scales.Len-cols/32:]
+			copy(last, slices.Repeat([]byte{scale}, len(last)))
+			want, got := NewMatrix[float32](inputs, rows, nil), NewMatrix[float32](inputs, rows, nil)
+			Linear(want, wideX, q.operator())
+			Linear(got, x, q.operator())
+			kerneltest.RequireSame(t, want.Data, got.Data, scheme, scale)
+		}
+	}
+	w := inBlocks(rng, mx.MXFP4, rows, cols).operator().(*weights)
+	p := product{a: w.operand, b: plain(view{spanOf(x.Data), 1, cols}), kernels: kernels()}
+	require.True(t, p.suitsPairs())
+	var s scratch
+	require.Positive(t, packPairsOfA(s.a.grid(32, tileDepth), w.asBF16s(rows, tileDepth, &s), rows, tileDepth, &s.stage))
+}
+
+func TestPairsAreUsedWhereTheCPUHasThem(t *testing.T) {
+	usePairs(t)
 	const n = 64
 	other, c := NewMatrix[bf16](n, n, nil), NewMatrix[float32](n, n, nil)
 	require.Equal(t, "pairColumnsAVX512", kerneltest.FirstReader(t, n*n, func(a []bf16) {
@@ -46,9 +81,7 @@ func requireBitsOfFloat32s(t *testing.T, s shape, a, b []float64, what ...any) {
 }
 
 func TestHiddenSubnormalsAreNotFlushed(t *testing.T) {
-	if !kernels().packsPairs {
-		t.Skip("needs VDPBF16PS")
-	}
+	usePairs(t)
 	// Each term stands alone in its sum, so flushing any part of it shows.
 	terms := [][2]float64{
 		{0x1p-130, 0x1p20}, {0x1p20, -0x1p-133}, {0x1p-70, 0x1p-70}, {-0x1p-100, 0x1p-100}, {0x1p-126, 0.5},
@@ -77,9 +110,7 @@ func TestHiddenSubnormalsAreNotFlushed(t *testing.T) {
 
 // Products of normal size can cancel to leave one unit in their last place.
 func TestPairsAtTheLimitOfTheGuard(t *testing.T) {
-	if !kernels().packsPairs {
-		t.Skip("needs VDPBF16PS")
-	}
+	usePairs(t)
 	s := shape{24, 32, 2}
 	for field := 69; field <= 73; field++ {
 		x, y := math.Ldexp(1, field-127), math.Ldexp(1, 71-127)
@@ -91,9 +122,7 @@ func TestPairsAtTheLimitOfTheGuard(t *testing.T) {
 
 // Large values alone in one operand must not make up for a subnormal in the other.
 func TestSubnormalsTimesLargeValues(t *testing.T) {
-	if !kernels().packsPairs {
-		t.Skip("needs VDPBF16PS")
-	}
+	usePairs(t)
 	s := shape{24, 32, 2}
 	for _, term := range [][2]float64{{0x1p-130, 0x1p40}, {0x1p40, 0x1p-130}} {
 		requireBitsOfFloat32s(t, s, repeated(s.m*s.k, term[0]), repeated(s.k*s.n, term[1]), term)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/half/half/internal/element"
 	"github.com/half/half/internal/isa"
+	"github.com/half/half/internal/scaled"
 )
 
 // Gemv sets y to alpha·op(a)·x + beta·y, where op is a or its transpose as t says.
@@ -98,10 +99,12 @@ type product struct {
 type method int
 
 const (
-	byTiles method = iota // pack both operands, and multiply small tiles
-	byDots                // skinny, and b's columns lie along memory
-	byRows                // skinny, and b's rows do
-	byCodes               // byDots in the fused kernels
+	byTiles    method = iota // pack both operands, and multiply small tiles
+	byDots                   // skinny, and b's columns lie along memory
+	byRows                   // skinny, and b's rows do
+	byCodes                  // byDots in the fused kernels
+	byBatch                  // the same, for more inputs than those take at once
+	byCodeRows               // byRows in the fused kernels
 )
 
 func (p *product) compute() {
@@ -144,20 +147,38 @@ func (p *product) chooseMethod() {
 
 // choosePackedMethod never needs the codes in any order but their own.
 func (p *product) choosePackedMethod() {
-	sumsRunDownColumns := p.b.hasContiguousRows()
-	switch {
-	case sumsRunDownColumns && p.m <= rowInputs:
-		p.method = byRows
-	case sumsRunDownColumns:
-		p.method = byTiles
-	case p.fusedDepth() > 0:
-		p.method = byCodes
-	case p.m <= min(p.kernels.dotInputs, max(1, p.k/groupLen)):
-		p.method = byDots
-	default:
-		*p = p.turned() // The rows of the left operand are packed as they lie.
-		p.method = byTiles
+	if p.b.hasContiguousRows() {
+		p.method = p.methodDownColumns()
+		return
 	}
+	p.method = p.methodAlongRows()
+	if p.method == byTiles {
+		*p = p.turned() // The rows of the left operand are packed as they lie.
+	}
+}
+
+// methodAlongRows is for sums that run along the rows of codes.
+func (p *product) methodAlongRows() method {
+	switch {
+	case p.m >= leastInBatch && p.m <= scaled.MostInBatch && p.stripCols() > 0:
+		return byBatch
+	case p.m < leastInBatch && p.fusedDepth() > 0:
+		return byCodes
+	case p.m <= min(p.kernels.dotInputs, max(1, p.k/groupLen)):
+		return byDots
+	}
+	return byTiles
+}
+
+// methodDownColumns is for sums that run down their columns.
+func (p *product) methodDownColumns() method {
+	switch {
+	case p.m <= codeRowInputs && p.stripCols() > 0:
+		return byCodeRows
+	case p.m <= rowInputs:
+		return byRows
+	}
+	return byTiles
 }
 
 // prefersTurning reports whether b is many rows of weights for a few inputs. As the
@@ -189,6 +210,10 @@ func (p *product) computeRegion(r region, s *scratch) {
 		p.multiplyByDots(r, s)
 	case byCodes:
 		p.multiplyByCodes(r, s)
+	case byBatch:
+		p.multiplyByBatch(r, s)
+	case byCodeRows:
+		p.multiplyByCodeRows(r, s)
 	case byRows:
 		p.multiplyByRows(r, s)
 	default:

@@ -270,10 +270,13 @@ func testScratchIsBounded(t *testing.T) {
 		p.computeRegion(region{0, r.rows, 0, r.cols}, &s)
 	}
 	w := inBlocks(seeded(), mx.MXFP4, 4, 2*scaled.DotLen).operator().(*weights)
-	for inputs := 1; w.packed.FusedCols(w.packed.Whole(), inputs) > 0; inputs++ {
+	for inputs := 1; inputs <= scaled.MostInBatch; inputs++ {
 		p := product{m: inputs, n: w.rows, k: w.cols, alpha: 1, b: w.transposed(), kernels: kernels()}
 		p.a, p.c = plain(view{spanOf(make([]f16, p.k)), 0, 1}), view{spanOf(make([]f16, p.n)), 0, 1}
-		p.multiplyByCodes(region{0, p.m, 0, p.n}, &s)
+		p.method = p.methodAlongRows()
+		if p.method == byCodes || p.method == byBatch {
+			p.computeRegion(region{0, p.m, 0, p.n}, &s)
+		}
 	}
 	assert.LessOrEqual(t, 4*(cap(s.a)+cap(s.b)+cap(s.sums)+cap(s.stage)), 3<<20)
 }

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -37,7 +38,7 @@ var (
 		fixture.Must(microfloat.New(microfloat.Spec{ExponentBits: 2, MantissaBits: 2, Unsigned: true})),
 	}
 	// Batches of these sizes meet each method, and an odd input out.
-	batchSizes = []int{1, 2, 3, 8, 12, 13, 37}
+	batchSizes = []int{1, 2, 3, 8, 12, 21, 37}
 )
 
 func inTiles(rng *rand.Rand, f *microfloat.Format, rows, cols, tileRows, tileCols int) *quantized {
@@ -121,6 +122,12 @@ func (q *quantized) check(t *testing.T, x []float64, batches ...int) {
 	q.reference().check(t, q.operator(), x, batches...)
 }
 
+func (q *quantized) checkBothWays(t *testing.T, x []float64, batches ...int) {
+	t.Helper()
+	q.check(t, x, batches...)
+	q.reference().transposed().check(t, q.operator().T(), x, 1, 2)
+}
+
 func (q *quantized) reference() reference {
 	values, largestScale := q.widened()
 	return reference{q.String(), q.rows, q.cols, values, largestScale}
@@ -172,7 +179,7 @@ func TestScaledSmallShapesStayInBounds(t *testing.T) {
 							q.blocks.Elements, q.blocks.Scales.Data = q.codes,
 								kerneltest.Place(scales, end, slices.Clone(q.blocks.Scales.Data))
 						}
-						q.check(t, x, batchSizes[rng.IntN(len(batchSizes))])
+						q.checkBothWays(t, x, batchSizes[rng.IntN(len(batchSizes))])
 						m := batchSizes[rng.IntN(len(batchSizes))]
 						q.operator().MulBatch(NewMatrix(m, rows, kerneltest.Blank[float32](out, end, m*rows)),
 							NewMatrix[float32](m, q.cols, nil))
@@ -194,13 +201,14 @@ func TestEveryCodeAndScale(t *testing.T) {
 			for code := range 256 {
 				q.codes.Data[code*rowSize+rng.IntN(rowSize)] = byte(code)
 			}
-			if q.check(t, x, batchSizes...); q.blocks == nil {
+			q.checkBothWays(t, x, batchSizes...)
+			if q.blocks == nil {
 				continue
 			}
 			for code := range 256 {
 				q.blocks.Scales.Data[code*q.blocks.Scales.Len/256+rng.IntN(2)] = byte(code)
 			}
-			q.check(t, x, batchSizes...)
+			q.checkBothWays(t, x, batchSizes...)
 		}
 	})
 }
@@ -216,17 +224,17 @@ func TestExtremeScalesAndInputs(t *testing.T) {
 				for i, scale := range extremes {
 					q.scales[6*i], q.scales[6*i+2], q.scales[6*i+3] = scale, scale, scale
 				}
-				q.check(t, x, batchSizes...)
+				q.checkBothWays(t, x, batchSizes...)
 			}
 			for _, q := range []*quantized{inBlocks(rng, mx.MXFP8E4M3, 8, 128), inBlocks(rng, mx.MXFP4, 8, 128)} {
 				for i := range q.blocks.Scales.Data {
 					q.blocks.Scales.Data[i] = []byte{0, 1, 10, 100, 200, 240, 254, 127}[i/4]
 				}
-				q.check(t, x, batchSizes...)
+				q.checkBothWays(t, x, batchSizes...)
 			}
 			q := inBlocks(rng, mx.NVFP4, 8, 128)
 			for _, q.blocks.TensorScale = range extremes {
-				q.check(t, x, batchSizes...)
+				q.checkBothWays(t, x, batchSizes...)
 			}
 		}
 	})
@@ -308,6 +316,14 @@ func TestBadScaledShapesPanic(t *testing.T) {
 	assert.Equal(t, []float32{7, 7, 7}, out)
 }
 
+func (q *quantized) withCodes(codes []byte) Operator {
+	q.codes.Data = codes
+	if q.blocks != nil {
+		q.blocks.Elements = q.codes
+	}
+	return q.operator()
+}
+
 func TestScaledShapesReachTheFusedKernels(t *testing.T) {
 	const n = 128
 	x, y := make([]float32, n), make([]float32, n)
@@ -319,13 +335,18 @@ func TestScaledShapesReachTheFusedKernels(t *testing.T) {
 		kernels["dotSixBlocks"] = inBlocks(seeded(), mx.MXFP6E2M3, n, n)
 	}
 	for kernel, q := range kernels {
-		kerneltest.RequireReaches(t, kernel, isa.IceLake, len(q.codes.Data), func(codes []byte) {
-			q.codes.Data = codes
-			if q.blocks != nil {
-				q.blocks.Elements = q.codes
-			}
-			q.operator().MulVec(y, x)
-		})
+		size := len(q.codes.Data)
+		kerneltest.RequireReaches(t, kernel, isa.IceLake, size, func(codes []byte) { q.withCodes(codes).MulVec(y, x) })
+		for _, call := range []func(w Operator){
+			func(w Operator) { w.MulBatch(NewMatrix[float32](3, n, nil), NewMatrix[float32](3, n, nil)) },
+			func(w Operator) { w.MulRows(y[:1], []int{0}, x) },
+			func(w Operator) { w.RowNorms(y) },
+			func(w Operator) { w.T().MulVec(y, x) },
+		} {
+			kerneltest.RequireReaches(t, strings.Replace(kernel, "dot", "strip", 1), isa.IceLake, size, func(codes []byte) {
+				call(q.withCodes(codes))
+			})
+		}
 	}
 	kerneltest.RequirePreemptible(t, func(y []float32, data []byte) {
 		const cols = 1 << 14
@@ -341,13 +362,13 @@ func TestOrdinaryRowsAreNotWidened(t *testing.T) {
 		rng := seeded()
 		for _, q := range everyKind(rng, 9, 256, 2, 128) {
 			w := q.operator().(*weights)
-			p := product{m: 3, n: 9, k: 256, alpha: 1, b: w.transposed(), kernels: kernels()}
+			p := product{m: 2, n: 9, k: 256, alpha: 1, b: w.transposed(), kernels: kernels()}
 			if p.fusedDepth() == 0 {
 				continue
 			}
 			var s scratch
 			p.a, p.c = plain(view{spanOf(fixture.Normal[float32](3*256, 1)), 256, 1}), view{spanOf(make([]float32, 3*9)), 9, 1}
-			p.multiplyByCodes(region{0, 3, 0, 9}, &s)
+			p.multiplyByCodes(region{0, 2, 0, 9}, &s)
 			assert.Empty(t, s.stage, "%v", q)
 		}
 	})

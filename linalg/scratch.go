@@ -11,7 +11,7 @@ const lineLen = 16
 
 // scratch is one goroutine's working memory. It holds stale values, which
 // padding rows and columns multiply into sums that nothing reads.
-type scratch struct{ a, b, sums, stage buffer }
+type scratch struct{ a, b, sums, stage, narrow buffer }
 
 var scratchPool = sync.Pool{New: func() any { return new(scratch) }}
 

@@ -5,6 +5,8 @@ import (
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
+
+	"github.com/half/half/internal/scaled"
 )
 
 // share computes c, a region at a time, on as many goroutines as the work repays.
@@ -26,6 +28,9 @@ func (p *product) share() {
 // until they share out evenly.
 func (p *product) regions(workers int) (rows, cols split) {
 	rows, cols = split{p.m, p.m, 1}, splitOf(p.n, skinnyCols, lineLen)
+	if p.method == byCodeRows {
+		cols = splitOf(p.n, skinnyCols, scaled.Step)
+	}
 	if p.method == byTiles {
 		rows = splitOf(p.m, p.kernels.regionRows, p.kernels.tileRows)
 		cols = splitOf(p.n, p.kernels.regionCols, p.kernels.tileCols)

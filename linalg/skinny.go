@@ -68,7 +68,14 @@ func (p *product) dotSlab(sums grid, slab view, rows int, inputs grid, depth int
 // multiplyByRows adds multiples of the weights' rows to the sums.
 func (p *product) multiplyByRows(r region, s *scratch) {
 	sums := s.sums.grid(p.m, r.cols)
-	clear(sums.data)
+	p.sumRows(sums, r, s)
+	p.finish(r, sums)
+}
+
+func (p *product) sumRows(sums grid, r region, s *scratch) {
+	for i := range p.m {
+		clear(sums.row(i)[:r.cols])
+	}
 	for at, depth := range isa.Pieces(p.k, inputLen) {
 		inputs := s.a.grid(p.m, depth)
 		pack(inputs, p.a.view.corner(0, at), p.m, depth)
@@ -79,7 +86,6 @@ func (p *product) multiplyByRows(r region, s *scratch) {
 			}
 		}
 	}
-	p.finish(r, sums)
 }
 
 func dotRowsGeneric(sums []float32, weights view, rows int, input []float32) {

@@ -64,7 +64,7 @@ func (p *product) finishBand(band region, sums grid, s *scratch) {
 func (t *tiling) packA(row, rows, at, depth int, s *scratch) {
 	src := t.a.corner(row, at)
 	if t.byPairs {
-		smallestOfA := packPairsOfA(t.packedA, src.view, rows, depth, &s.stage)
+		smallestOfA := packPairsOfA(t.packedA, src.asBF16s(rows, depth, s), rows, depth, &s.stage)
 		if cannotFlush(smallestOfA, t.smallestOfB) {
 			return
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/kerneltest"
+	"github.com/half/half/internal/scaled"
 	"github.com/half/half/microfloat"
 	"github.com/half/half/microfloat/mx"
 )
@@ -70,7 +71,7 @@ func TestLongTransposes(t *testing.T) {
 		rng := seeded()
 		for _, q := range []*quantized{
 			inTiles(rng, microfloat.E4M3FN, inputLen+300, 40, 1, 40), inBlocks(rng, mx.MXFP4, 5, 2*skinnyCols+32),
-			inBlocks(rng, mx.NVFP4, 300, 304),
+			inBlocks(rng, mx.NVFP4, 300, 304), inTiles(rng, microfloat.E4M3FN, scaled.DotLen+5, 72, 1, 72),
 		} {
 			q.reference().transposed().check(t, q.operator().T(), generate(13*q.rows, rng.NormFloat64), 1, 5, 13)
 		}
@@ -152,6 +153,7 @@ func TestTransposedBitsDoNotDependOnGoroutines(t *testing.T) {
 
 func TestSmallCallsOnViewsDoNotAllocate(t *testing.T) {
 	x, y, picks := make([]float32, 64), make([]float32, 64), make([]int, 64)
+	sums, batch := NewMatrix[float32](5, 64, nil), NewMatrix[float32](5, 64, nil)
 	for _, whole := range specimens(t, seeded(), 64, 64) {
 		for _, w := range []Operator{whole.Operator, whole.T()} {
 			allocations := testing.AllocsPerRun(20, func() {
@@ -159,6 +161,7 @@ func TestSmallCallsOnViewsDoNotAllocate(t *testing.T) {
 				w.MulVec(y, x)
 				w.MulRows(y, picks, x)
 				w.RowNorms(y)
+				w.MulBatch(sums, batch)
 			})
 			assert.Zero(t, allocations, whole.name)
 		}

@@ -68,11 +68,60 @@ func (w *weights) MulRows(dst []float32, rows []int, x []float32) {
 			panic(fmt.Sprintf("linalg: a %d×%d matrix has no row %d", w.rows, w.cols, row))
 		}
 	}
-	s := scratchPool.Get().(*scratch)
-	for i, row := range rows {
-		dst[i] = w.dotRow(row, spanOf(x), s)
+	switch {
+	case w.cols == 0:
+		clear(dst)
+	case w.packed == nil && w.hasContiguousRows():
+		w.mulPlainRows(dst, rows, x)
+	default:
+		s := scratchPool.Get().(*scratch)
+		w.mulOtherRows(dst, rows, x, s)
+		scratchPool.Put(s)
 	}
-	scratchPool.Put(s)
+}
+
+// mulPlainRows starts to fetch each row while it multiplies one before it.
+func (w *weights) mulPlainRows(dst []float32, rows []int, x []float32) {
+	const rowsAhead, mostFetched = 2, 4096 // Past so many bytes, the CPU has seen the stream for itself.
+	size, input := min(w.cols*w.Kind.Size(), mostFetched), spanOf(x)
+	for i, row := range rows {
+		if i+rowsAhead < len(rows) {
+			prefetch(w.at(rows[i+rowsAhead], 0).Start, size)
+		}
+		dst[i] = reduce(products, w.at(row, 0), input, w.cols, w.cols).main
+	}
+}
+
+// stripCols returns how many of the first columns the strip kernel should take, for sums along rows.
+func (w *weights) stripCols() int {
+	if w.packed == nil || !w.hasContiguousRows() {
+		return 0
+	}
+	return w.packed.StripCols(w.window(w.rows, w.cols))
+}
+
+// from returns the weights without their first columns.
+func (w *weights) from(col int) weights { return weights{w.corner(0, col), w.rows, w.cols - col} }
+
+// mulOtherRows widens only what the strip kernel cannot do.
+func (w *weights) mulOtherRows(dst []float32, rows []int, x []float32, s *scratch) {
+	fused := w.stripCols()
+	if fused == 0 {
+		for i, row := range rows {
+			dst[i] = w.dotRow(row, spanOf(x), s)
+		}
+		return
+	}
+	w.packed.MultiplyRows(dst, w.window(w.rows, fused), rows, x[:fused], s.a.take(fused))
+	rest := w.from(fused)
+	for i, row := range rows {
+		if rest.cols > 0 {
+			dst[i] += rest.dotRow(row, spanOf(x[fused:]), s)
+		}
+		if dst[i]-dst[i] != 0 {
+			dst[i] = w.dotRow(row, spanOf(x), s)
+		}
+	}
 }
 
 // dotRow returns a row's dot product with x, as the widened matrix gives it.

@@ -73,9 +73,7 @@ RAMP(oddWords, 0x0007000500030001, 0x0008000800080008)
 // Go's order, and a test checks them against llvm-mc. Both flush subnormals.
 // FMA_BY_NUMBER can stand in for VDPBF16PS.
 // The constant is the prefix for registers 0; it holds register bits inverted.
-#define EVEX(prefix, opcode, m, n, d) \
-	LONG $(0x487cf262 ^ ((d)&8)<<12 ^ ((m)&24)<<10 ^ ((d)&16)<<8 ^ ((n)&15)<<19 ^ (prefix)<<16 ^ ((n)&16)<<23) \
-	WORD $(0xc000 | ((d)&7)<<11 | ((m)&7)<<8 | (opcode))
+#define EVEX(prefix, opcode, m, n, d) LONG $(0x487cf262 ^ ((d)&8)<<12 ^ ((m)&24)<<10 ^ ((d)&16)<<8 ^ ((n)&15)<<19 ^ (prefix)<<16 ^ ((n)&16)<<23); WORD $(0xc000 | ((d)&7)<<11 | ((m)&7)<<8 | (opcode))
 #define VCVTNE2PS2BF16(m, n, d) EVEX(3, 0x72, m, n, d) // vcvtne2ps2bf16 %zmm<m>, %zmm<n>, %zmm<d>
 #define FMA_BY_NUMBER(m, n, d) EVEX(1, 0xb8, m, n, d) // vfmadd231ps %zmm<m>, %zmm<n>, %zmm<d>
 #define VDPBF16PS(m, n, d) EVEX(2, 0x52, m, n, d) // vdpbf16ps %zmm<m>, %zmm<n>, %zmm<d>

@@ -7,17 +7,19 @@ import (
 )
 
 const (
+	// Step is the columns that the kernels take at a time.
+	Step = dotStep
 	// DotLen is the most columns that Multiply takes at once.
 	DotLen = isa.ChunkLen / dotStreams
 	// DotPitch is how far apart its inputs lie. The spare line keeps them out of each other's cache sets.
 	DotPitch = DotLen + 16
 )
 
-// FusedCols returns how many of a window's first columns Multiply should take,
-// for so many inputs. The caller widens the rest, which may be all.
-func (m *Matrix) FusedCols(w Window, inputs int) int {
+// FusedCols returns how many of a window's first columns Multiply should take.
+// The caller widens the rest, which may be all.
+func (m *Matrix) FusedCols(w Window) int {
 	kernel := currentDotKernel()
-	if inputs > kernel.mostInputs || w.Col%dotStep != 0 || m.dotBody(kernel) == bodyNone {
+	if kernel.entry == noEntry || w.Col%dotStep != 0 || m.dotBody(kernel) == bodyNone {
 		return 0
 	}
 	return w.Cols &^ (dotStep - 1)
@@ -26,18 +28,13 @@ func (m *Matrix) FusedCols(w Window, inputs int) int {
 // Arrange makes an input into what Multiply takes, in place.
 func (m *Matrix) Arrange(input []float32) {
 	kernel := currentDotKernel()
-	unit := float32(1)
-	if kernel.readsAsHalf && m.format().Width() > 4 {
-		unit = m.format().HalfPlan().Unit
-	}
-	if kernel.orders != nil {
-		kernel.orders[m.dotBody(kernel)].apply(input, unit)
+	order, unit := kernel.orderFor(m.dotBody(kernel)), m.halfUnit(kernel)
+	if order == &ownOrder && unit == 1 {
 		return
 	}
-	if unit != 1 {
-		for i := range input {
-			input[i] *= unit
-		}
+	for ; len(input) >= dotStep; input = input[dotStep:] {
+		step := [dotStep]float32(input)
+		order.take((*[dotStep]float32)(input), &step, unit)
 	}
 }
 
@@ -97,27 +94,49 @@ func (m *Matrix) retrySpoiledRows(kernel *dotKernel, job *dotJob, d *Dots) {
 	}
 }
 
-// spoilUnsafeRows makes NaN of the sums of rows whose weights are not just codes
-// times scales, because a weight may be subnormal or may saturate.
+// A scaleRange has the sizes of scale at which weights are just codes times the scale: none is subnormal, or saturates.
+type scaleRange struct{ least, most float64 }
+
+func (m *Matrix) safeScales() (r scaleRange) {
+	r.least, r.most = m.format().SafeScales()
+	return r
+}
+
+// has is true of zero, and of a NaN, which spoils its own sums.
+func (r scaleRange) has(scale float32) bool {
+	size := math.Abs(float64(scale))
+	isUnsafe := size > r.most || size < r.least && size != 0
+	return !isUnsafe
+}
+
+func (r scaleRange) hasAll(scales []float32) bool {
+	for _, scale := range scales {
+		if !r.has(scale) {
+			return false
+		}
+	}
+	return true
+}
+
+// spoilUnsafeRows makes NaN of the sums of rows that have an unsafe scale.
 func (m *Matrix) spoilUnsafeRows(d *Dots) {
-	least, most := m.format().SafeScales()
+	safe := m.safeScales()
 	bottom := d.Row + d.Rows
 	first, end := m.tileAt(d.Row, 0), m.tileAt(bottom-1, 0)+m.tilesPerRow
 	for i, scale := range m.Scales[first:end] {
-		size := math.Abs(float64(scale))
-		isUnsafe := size > most || size < least && size != 0
-		if isUnsafe {
-			top := (first + i) / m.tilesPerRow * m.Tile.Rows
-			d.spoil(max(top, d.Row), min(top+m.Tile.Rows, bottom))
+		if safe.has(scale) {
+			continue
+		}
+		top := (first + i) / m.tilesPerRow * m.Tile.Rows
+		from, to := max(top, d.Row)-d.Row, min(top+m.Tile.Rows, bottom)-d.Row
+		for input := range d.Count {
+			spoil(d.Sums[input*d.SumsPitch:][from:to])
 		}
 	}
 }
 
-// spoil takes rows of the matrix.
-func (d *Dots) spoil(top, bottom int) {
-	for i := range d.Count {
-		for row := top; row < bottom; row++ {
-			d.Sums[i*d.SumsPitch+row-d.Row] = float32(math.NaN())
-		}
+func spoil(sums []float32) {
+	for i := range sums {
+		sums[i] = float32(math.NaN())
 	}
 }

@@ -11,6 +11,11 @@ var missingFeatures = &isa.Missing //nolint:unused // assembly reads it
 //go:noescape
 func dotsAVX512(sums, input *float32, job *dotJob)
 
+// stripsAVX512 equals stripsSIMD, likewise.
+//
+//go:noescape
+func stripsAVX512(sums, input *float32, job *stripJob)
+
 // byteOrder permutes 64 codes so that unpacking their low and high bytes leaves
 // weights i and i+16 side by side. sixesOrder gathers the bytes of 6-bit codes
 // for the same order: each 64-bit lane takes two runs of four codes.

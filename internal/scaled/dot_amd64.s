@@ -1,23 +1,12 @@
 //go:build !purego
 
 #include "dot_amd64.h"
-#include "../isa/sixes.h"
+
+#define HALF_PLAN dotJob_half(task)
+#include "read_amd64.h"
 
 // Row k of a tile is summed in Yk and Y(k+4), and its whole tiles in the frame.
 #define total(k) (16+32*k)(SP)
-#define t Y8
-#define u Y9
-#define v Y10
-#define part Y11
-#define seen Y12 // the largest magnitude of an 8-bit code, doubled
-#define evens Y13
-#define odds Y14
-#define fields Y15
-#define toTop Y13
-#define spareBits X14
-#define shifts Y13
-#define nibble Y14
-#define highWord Y15
 
 #define EACH_SUM(DO_ONE) \
 	DO_ONE(0, Y0, Y4) \
@@ -83,60 +72,6 @@ topBytes:
 	JMP  dotTopBytes<>(SB)
 	JMP  dotTopByteBlocks<>(SB)
 
-// Readers of 32 bytes leave the even ones in u as Halfs, and the odd ones in v.
-
-// VPMADDUBSW picks a byte, extends its sign and shifts it, all at once.
-#define READ_BYTES(at, row) \
-	VMOVDQU    (32*at)row, v \
-	VPADDB     v, v, t       \
-	VPMAXUB    t, seen, seen \
-	VPMADDUBSW v, evens, u   \
-	VPMADDUBSW v, odds, v    \
-	VPAND      fields, u, u  \
-	VPAND      fields, v, v
-
-#define SET_UP_BYTES \
-	MOVQ         dotJob_half(task), AX    \
-	VPBROADCASTW halfPlan_Lift(AX), evens \
-	VPSLLW       $8, evens, odds          \
-	VPBROADCASTW halfPlan_Fields(AX), fields
-
-// A code that Half reads differently carries, when twice the headroom is added.
-#define CHECK_BYTES \
-	MOVQ         dotJob_half(task), AX    \
-	VPBROADCASTB halfPlan_Headroom(AX), t \
-	VPADDUSB     t, seen, seen            \
-	VPADDUSB     t, seen, seen            \
-	VPCMPEQB     t, t, t                  \
-	VPCMPEQB     t, seen, seen            \
-	VPTEST       seen, seen               \
-	JEQ          2(PC)                    \
-	VMOVAPS      X8, spoiler
-
-// With five exponent bits, a code is the top byte of a Half.
-#define READ_TOP_BYTES(at, row) \
-	VMOVDQU (32*at)row, v \
-	VPSLLW  $8, v, u      \
-	VPAND   fields, v, v
-
-// This leaves the first sixteen codes in u, and the rest in v.
-#define SIXTEEN_SIXES(address, order, y) \
-	VBROADCASTI128 address, y        \
-	VPSHUFB        order<>(SB), y, y \
-	VPMULLW        toTop, y, y       \
-	VPSRAW         spareBits, y, y   \
-	VPAND          fields, y, y
-
-#define READ_SIXES(at, row) \
-	SIXTEEN_SIXES((24*at)row, firstSixes, u) \
-	SIXTEEN_SIXES((24*at+8)row, secondSixes, v)
-
-// WIDEN leaves the Halfs of y, whose low half is low, in first and y.
-#define WIDEN(low, first, y) \
-	VCVTPH2PS    low, first \
-	VEXTRACTI128 $1, y, low \
-	VCVTPH2PS    low, y
-
 #define BYTES(READ, ADD, ALSO, at, row, scales, a, b) \
 	READ(at, row)                   \
 	WIDEN(X9, t, u)                 \
@@ -160,7 +95,7 @@ topBytes:
 	ADD_SIXTEEN(VFMADD231PS, u, v, 128*at+64, part)           \
 	ALSO(ADD_SIXTEEN(VFMADD231PS, u, v, second+128*at+64, t)) \
 	MOVBLZX      (at)scales, AX                               \
-	VBROADCASTSS weightTables_Scales(table)(AX*4), u               \
+	VBROADCASTSS weightTables_Scales(table)(AX*4), u          \
 	ADD_SCALED(u, part, a)                                    \
 	ALSO(ADD_SCALED(u, t, b))
 
@@ -181,37 +116,8 @@ BODY(dotTopByteBlocks<>, 272)
 	ROUNDS(BYTE_BLOCK, READ_TOP_BYTES, 64, NEXT_BLOCKS, NO_CHECK)
 
 BODY(dotSixBlocks<>, 272)
-	SET_UP_BYTES
-	VMOVD halfPlan_SpareBits(AX), spareBits
-	SPLAT64(TO_BIT_TEN, X13, toTop)
+	SET_UP_SIXES
 	ROUNDS(BYTE_BLOCK, READ_SIXES, 48, NEXT_BLOCKS, NO_CHECK)
-
-// Readers of 32 nibbles leave each byte twice in t, and the tables of the
-// weights' low and high bytes in u and v.
-
-// Offsets in an entry of NibbleBytes.
-#define lowBytes 0
-#define highBytes 16
-
-#define TABLE_OFFSET(address, r) \
-	MOVBLZX address, r \
-	SHLL    $5, r
-
-#define READ_BLOCK(at, row, scales) \
-	TABLE_OFFSET((at)scales, AX)                      \
-	VBROADCASTI128 (16*at)row, t                      \
-	VBROADCASTI128 lowBytes(table)(AX*1), u \
-	VBROADCASTI128 highBytes(table)(AX*1), v
-
-// Of four blocks, each half of a register takes its first, and later its second.
-#define READ_TWO_BLOCKS(at, row, scales) \
-	TABLE_OFFSET((at)scales, AX)                          \
-	TABLE_OFFSET((at+2)scales, BX)                        \
-	VPERMILPD   $(15*at), row, t                          \
-	VMOVDQU     lowBytes(table)(AX*1), X9       \
-	VMOVDQU     highBytes(table)(AX*1), X10     \
-	VINSERTI128 $1, lowBytes(table)(BX*1), u, u \
-	VINSERTI128 $1, highBytes(table)(BX*1), v, v
 
 #define ADD_PAIRS(ADD, y, offset, a, b) \
 	VPSLLD $16, y, v      \
@@ -220,23 +126,9 @@ BODY(dotSixBlocks<>, 272)
 
 #define NIBBLES(READ, ADD, ALSO, at, row, scales, a, b) \
 	READ(at, row, scales)           \
-	VPSRLVQ    shifts, t, t         \
-	VPAND      nibble, t, t         \
-	VPSHUFB    t, u, u              \
-	VPSHUFB    t, v, v              \
-	VPUNPCKLBW v, u, t              \
-	VPUNPCKHBW v, u, u              \
+	LOOK_UP_NIBBLES                 \
 	ADD_PAIRS(ADD, t, 128*at, a, b) \
 	ADD_PAIRS(ADD, u, 128*at+64, a, b)
-
-// These bring the high nibbles of each second copy down.
-VECTOR(blockShifts, 0, 0, 4, 4)
-VECTOR(twoBlockShifts, 0, 4, 0, 4)
-
-#define SET_UP_NIBBLES(amounts) \
-	VMOVDQU amounts<>(SB), shifts  \
-	SPLAT(0x0f0f0f0f, X14, nibble) \
-	SPLAT(0xffff0000, X15, highWord)
 
 BODY(dotNibbles<>, 272)
 	SET_UP_NIBBLES(blockShifts)

@@ -29,19 +29,9 @@
 // Row k of a tile is summed in Vk and V(k+4), and its whole tiles in V(k+8).
 #define totals 8
 #define inputs 12 // 32 of them, to 19
-#define t 20
-#define u 21
-#define v 22
-#define w 23
-#define y 24
-#define part 25
-#define zero 26
-#define seen 27 // the largest magnitude of an 8-bit code, doubled
-#define down 28
-#define up 29
-#define fields 30
-#define nibble 28
-#define second 29
+
+#define HALF_PLAN dotJob_half(R(task))
+#include "read_arm64.h"
 
 #define EACH_ROW(ROW, at) \
 	LDP_Q_POST(inputs, inputs+1, x, 32)   \
@@ -139,44 +129,28 @@ TEXT ·dotsSIMD(SB), NOSPLIT, $0-24
 	MOVBU dotJob_body(R(task)), R(distance)
 	CMP   $const_bodyNibbles, R(distance)
 	BLT   bytes
-	MOVI_2D(zero)
-	VMOVI $15, V28.B16
+	SET_UP_NIBBLES
 	BGT   2(PC)
 	JMP   dotNibbles<>(SB)
 	JMP   dotShortNibbles<>(SB)
 
 bytes:
-	MOVD  dotJob_half(R(task)), R(x)
-	MOVBU (halfPlan_Fields+1)(R(x)), R(scratch)
-	DUP_16B(fields, scratch)
-	MOVWU halfPlan_SpareBits(R(x)), R(scratch)
-	NEG   R(scratch), R(scratch)
-	DUP_16B(down, scratch)
-	ADD   $8, R(scratch)
-	DUP_16B(up, scratch)
 	CMP   $const_bodyBytes, R(distance)
+	SET_UP_BYTES
 	BNE   2(PC)
 	JMP   dotBytes<>(SB)
 	JMP   dotByteBlocks<>(SB)
 
-// SIXTEEN_BYTES makes the two bytes of each Half, and joins them. FIRST may start a afresh.
-#define SIXTEEN_BYTES(FIRST, row, from, a, b) \
-	LDR_Q_POST(t, row, 16)  \
-	ADD_16B(u, t, t)        \
-	UMAX_16B(seen, seen, u) \
-	USHL_16B(u, t, up)      \
-	SSHL_16B(t, t, down)    \
-	AND_16B(t, t, fields)   \
-	ZIP1_16B(v, u, t)       \
-	ZIP2_16B(w, u, t)       \
-	FCVTL_4S(t, v)          \
-	FCVTL2_4S(u, v)         \
-	FCVTL_4S(v, w)          \
-	FCVTL2_4S(w, w)         \
-	FIRST(a, t, from)       \
-	FMLA_4S(b, u, from+1)   \
-	FMLA_4S(a, v, from+2)   \
+// ADD_SIXTEEN takes the weights in t to w. FIRST may start a afresh.
+#define ADD_SIXTEEN(FIRST, from, a, b) \
+	FIRST(a, t, from)     \
+	FMLA_4S(b, u, from+1) \
+	FMLA_4S(a, v, from+2) \
 	FMLA_4S(b, w, from+3)
+
+#define SIXTEEN_BYTES(FIRST, row, from, a, b) \
+	READ_BYTES(row) \
+	ADD_SIXTEEN(FIRST, from, a, b)
 
 #define BYTES(at, row, scales, a, b) \
 	SIXTEEN_BYTES(FMLA_4S, row, inputs, a, b) \
@@ -185,19 +159,11 @@ bytes:
 #define BYTE_BLOCK(at, row, scales, a, b) \
 	SIXTEEN_BYTES(FMUL_4S, row, inputs, part, part)   \
 	SIXTEEN_BYTES(FMLA_4S, row, inputs+4, part, part) \
-	MOVBU at(R(scales)), R(scratch)                   \
-	ADD   R(scratch)<<2, R(table), R(scratch)         \
-	FMOVS weightTables_Scales(R(scratch)), F(y)            \
+	READ_SCALE(at, scales)                            \
 	FMLA_4S_LANE(a, part, y, 0)
 
-// A code that Half reads differently carries, when twice the headroom is added.
 #define CHECK_BYTES \
-	UMAXV_16B(t, seen)                                \
-	FMOVS F(t), R(scratch)                            \
-	MOVD  dotJob_half(R(task)), R(distance)           \
-	MOVBU halfPlan_Headroom(R(distance)), R(distance) \
-	ADD   R(distance)<<1, R(scratch)                  \
-	TBZ   $8, R(scratch), 2(PC)                       \
+	SKIP_IF_ALL_ARE_HALFS \
 	CMEQ_16B(0, t, t)
 
 TEXT dotBytes<>(SB), NOSPLIT, $0
@@ -206,33 +172,9 @@ TEXT dotBytes<>(SB), NOSPLIT, $0
 TEXT dotByteBlocks<>(SB), NOSPLIT, $0
 	ROUNDS(BYTE_BLOCK, CHECK_BYTES)
 
-// READ_NIBBLES leaves sixteen codes in t, and the next in second.
-#define READ_NIBBLES(row) \
-	LDR_Q_POST(u, row, 16) \
-	USHR_16B(v, u, 4)      \
-	AND_16B(u, u, nibble)  \
-	ZIP1_16B(t, u, v)      \
-	ZIP2_16B(second, u, v)
-
-// READ_TABLES leaves those of the weights' low and high bytes in y and part.
-#define READ_TABLES(at, scales) \
-	MOVBU (at)(R(scales)), R(scratch)         \
-	ADD   R(scratch)<<5, R(table), R(scratch) \
-	LDP_Q(y, part, scratch, 0)
-
 #define SIXTEEN_NIBBLES(indexes, from, a, b) \
-	TBL_16B(u, y, indexes)    \
-	TBL_16B(t, part, indexes) \
-	ZIP1_16B(v, u, t)         \
-	ZIP2_16B(w, u, t)         \
-	ZIP1_8H(t, zero, v)       \
-	ZIP2_8H(u, zero, v)       \
-	ZIP1_8H(v, zero, w)       \
-	ZIP2_8H(w, zero, w)       \
-	FMLA_4S(a, t, from)       \
-	FMLA_4S(b, u, from+1)     \
-	FMLA_4S(a, v, from+2)     \
-	FMLA_4S(b, w, from+3)
+	LOOK_UP_NIBBLES(indexes) \
+	ADD_SIXTEEN(FMLA_4S, from, a, b)
 
 #define BLOCK(at, row, scales, a, b) \
 	READ_NIBBLES(row)                \

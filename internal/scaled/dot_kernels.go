@@ -22,8 +22,7 @@ type dotKernel struct {
 	needs isa.Features
 	entry dotEntry
 
-	inputs     int // It takes this many at once.
-	mostInputs int // Beyond this, storing the weights once beats decoding them for each.
+	inputs int // It takes this many at once.
 
 	readsSixes  bool
 	readsAsHalf bool                   // Its inputs must take the unit of the format's HalfPlan.
@@ -41,9 +40,9 @@ const (
 
 // dotKernels has the widest first. Portable Go has none, and widens its weights.
 var dotKernels = [...]dotKernel{
-	{needs: isa.AVX512 | isa.VBMI, entry: avx512Entry, inputs: 2, mostInputs: 12, readsSixes: true},
-	{needs: isa.AVX2, entry: baseEntry, inputs: 2, mostInputs: 8, readsSixes: true, readsAsHalf: true, orders: &avx2Orders},
-	{needs: isa.NEON, entry: baseEntry, inputs: 1, mostInputs: 8, readsAsHalf: true},
+	{needs: isa.AVX512 | isa.VBMI, entry: avx512Entry, inputs: 2, readsSixes: true},
+	{needs: isa.AVX2, entry: baseEntry, inputs: 2, readsSixes: true, readsAsHalf: true, orders: &avx2Orders},
+	{needs: isa.NEON, entry: baseEntry, inputs: 1, readsAsHalf: true},
 	{needs: isa.None, entry: noEntry},
 }
 
@@ -122,16 +121,36 @@ func (m *Matrix) hasFusableScales() bool {
 // comes to them. Permuting the inputs once spares shuffling every row.
 type inputOrder [dotStep]uint8
 
-// apply permutes whole steps, and multiplies them by unit.
-func (order *inputOrder) apply(input []float32, unit float32) {
-	for ; len(input) >= dotStep; input = input[dotStep:] {
-		from, to := [dotStep]float32(input), (*[dotStep]float32)(input)
-		for i := 0; i < dotStep; i += 2 {
-			to[i] = from[order[i]%dotStep] * unit
-			to[i+1] = from[order[i+1]%dotStep] * unit
-		}
+// take sets one step to another, in this order, and times unit.
+func (order *inputOrder) take(to, from *[dotStep]float32, unit float32) {
+	for i := 0; i < dotStep; i += 4 {
+		to[i] = from[order[i]%dotStep] * unit
+		to[i+1] = from[order[i+1]%dotStep] * unit
+		to[i+2] = from[order[i+2]%dotStep] * unit
+		to[i+3] = from[order[i+3]%dotStep] * unit
 	}
 }
+
+// undo puts a step back in its own order, and multiplies it by factor.
+func (order *inputOrder) undo(step *[dotStep]float32, factor float32) {
+	for i, x := range *step {
+		step[order[i]%dotStep] = x * factor
+	}
+}
+
+func (k *dotKernel) orderFor(body dotBody) *inputOrder {
+	if k.orders == nil {
+		return &ownOrder
+	}
+	return &k.orders[body]
+}
+
+var ownOrder = func() (order inputOrder) {
+	for i := range uint8(dotStep) {
+		order[i] = i
+	}
+	return order
+}()
 
 var avx2Orders = func() (orders [dotBodies]inputOrder) {
 	for i := range uint8(dotStep) {

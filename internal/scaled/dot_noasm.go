@@ -3,3 +3,5 @@
 package scaled
 
 func dotsSIMD(_, _ *float32, _ *dotJob) { panic(noKernel) }
+
+func stripsSIMD(_, _ *float32, _ *stripJob) { panic(noKernel) }
