@@ -4,17 +4,25 @@ import (
 	"math"
 	"slices"
 
+	"github.com/half/half"
 	"github.com/half/half/linalg"
 )
 
-// A text is what the model has seen so far: each layer's keys and values, by position.
+// A text is what the model has seen so far: each layer's keys and values, for each head that has its own.
 type text struct {
 	*llama
-	keys, values [][][]float32
+	len          int
+	keys, values [][]cache
 }
 
-func (m *llama) newText() *text {
-	return &text{m, make([][][]float32, len(m.layers)), make([][][]float32, len(m.layers))}
+// newText has room for so many tokens.
+func (m *llama) newText(room int) *text {
+	t := &text{llama: m}
+	for range m.layers {
+		t.keys = append(t.keys, m.newCaches(room))
+		t.values = append(t.values, m.newCaches(room))
+	}
+	return t
 }
 
 // next adds a token, and returns the logits of the one after it.
@@ -22,9 +30,11 @@ func (t *text) next(token int) []float32 {
 	x := make([]float32, t.Hidden)
 	t.embed.Row(x, token)
 	for i, l := range t.layers {
-		in, position := t.normed(x, l.attentionNorm), len(t.keys[i])
-		t.keys[i], t.values[i] = append(t.keys[i], t.rotated(l.k.apply(in), position)), append(t.values[i], l.v.apply(in))
-		linalg.AddTo(x, x, l.o.apply(t.attend(t.rotated(l.q.apply(in), position), t.keys[i], t.values[i])))
+		in := t.normed(x, l.attentionNorm)
+		t.store(t.keys[i], t.rotated(l.k.apply(in), t.len))
+		t.store(t.values[i], l.v.apply(in))
+		queries := t.rotated(l.q.apply(in), t.len)
+		linalg.AddTo(x, x, l.o.apply(t.attend(queries, t.keys[i], t.values[i])))
 
 		in = t.normed(x, l.mlpNorm)
 		hidden := l.up.apply(in)
@@ -33,7 +43,14 @@ func (t *text) next(token int) []float32 {
 		}
 		linalg.AddTo(x, x, l.down.apply(hidden))
 	}
+	t.len++
 	return t.head.apply(t.normed(x, t.norm))
+}
+
+func (t *text) store(caches []cache, heads []float32) {
+	for i, c := range caches {
+		c.set(t.len, heads[i*t.HeadLen:][:t.HeadLen])
+	}
 }
 
 func (l linear) apply(x []float32) []float32 {
@@ -65,16 +82,15 @@ func (m *llama) rotated(x []float32, position int) []float32 {
 	return x
 }
 
-func (m *llama) attend(queries []float32, keys, values [][]float32) []float32 {
-	out, scores, n := make([]float32, len(queries)), make([]float32, len(keys)), m.HeadLen
-	for head := range m.Heads {
-		shared := head * m.KeyHeads / m.Heads * n
-		for at, key := range keys {
-			scores[at] = linalg.Dot(queries[head*n:][:n], key[shared:][:n]) / float32(math.Sqrt(float64(n)))
-		}
-		for at, share := range softmax(scores) {
-			linalg.Axpy(float32(share), values[at][shared:][:n], out[head*n:][:n])
-		}
+// attend multiplies by the filled part of each cache, as it is stored: by the keys, and by the values' transpose.
+func (t *text) attend(queries []float32, keys, values []cache) []float32 {
+	out, scores, n := make([]float32, len(queries)), make([]float32, t.len+1), t.HeadLen
+	for head := range t.Heads {
+		shared := head * t.KeyHeads / t.Heads
+		keys[shared].Slice(0, len(scores)).MulVec(scores, queries[head*n:][:n])
+		linalg.ScaleTo(scores, float32(1/math.Sqrt(float64(n))), scores)
+		half.Convert(scores, softmax(scores))
+		values[shared].Slice(0, len(scores)).T().MulVec(out[head*n:][:n], scores)
 	}
 	return out
 }
@@ -93,7 +109,7 @@ func softmax(scores []float32) []float64 {
 
 // generate goes on from a prompt. pick chooses each token by its logits.
 func (m *llama) generate(prompt []int, n int, pick func(logits []float32) int) []int {
-	t, tokens := m.newText(), slices.Clone(prompt)
+	t, tokens := m.newText(len(prompt)+n), slices.Clone(prompt)
 	for i := 0; len(tokens) < len(prompt)+n; i++ {
 		if logits := t.next(tokens[i]); i == len(tokens)-1 {
 			tokens = append(tokens, pick(logits))

@@ -20,7 +20,7 @@ func loaded(t *testing.T, folder string) *llama {
 }
 
 func logitsOf(m *llama, tokens []int) (all []float32) {
-	seen := m.newText()
+	seen := m.newText(len(tokens))
 	for _, token := range tokens {
 		all = append(all, seen.next(token)...)
 	}
@@ -52,4 +52,15 @@ func TestCodesGiveTheirPlainModelsLogits(t *testing.T) {
 	got := logitsOf(loaded(t, dir+"/fp4"), prompt)
 	assert.InDeltaSlice(t, logitsOf(loaded(t, dir+"/plain"), prompt), got, 1e-4)
 	assert.InDelta(t, 0.2, half.MeasureLoss(got, logitsOf(loaded(t, dir+"/wide"), prompt)).RMSError, 0.15)
+}
+
+func TestAnFP8CacheMovesTheLogitsALittle(t *testing.T) {
+	dir, prompt := t.TempDir()+"/wide", []int{1, 7, 300, 12, 5}
+	require.NoError(t, makeRandom(dir))
+	m := loaded(t, dir)
+	want := logitsOf(m, prompt)
+	m.hasFP8Cache = true
+	moved := half.MeasureLoss(want, logitsOf(m, prompt)).RMSError
+	assert.Positive(t, moved)
+	assert.Less(t, moved, 0.1)
 }

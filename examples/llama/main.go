@@ -1,7 +1,7 @@
 // Llama generates tokens from a Llama's folder, plain or quantised, multiplying
 // straight from the file. It has no tokeniser: the prompt is token numbers.
 //
-//	go run ./examples/llama [-prompt 1,403,407] [-n 64] [-formats] [FOLDER]
+//	go run ./examples/llama [-prompt 1,403,407] [-n 64] [-fp8-cache] [-formats] [FOLDER]
 //
 // With -formats it quantises the model in each scheme, and prints the size, the
 // time and how far the predictions move. Without a folder it does that on a small
@@ -23,13 +23,14 @@ func main() {
 	log.SetFlags(0)
 	prompt, n := flag.String("prompt", "1", "token `numbers`, with commas"), flag.Int("n", 64, "how many tokens to generate")
 	formats := flag.Bool("formats", false, "compare the quantised formats")
+	fp8Cache := flag.Bool("fp8-cache", false, "keep the attention cache in FP8")
 	flag.Parse()
-	if err := run(flag.Arg(0), *prompt, *n, *formats); err != nil {
+	if err := run(flag.Arg(0), *prompt, *n, *formats, *fp8Cache); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(folder, promptText string, n int, formats bool) error {
+func run(folder, promptText string, n int, formats, fp8Cache bool) error {
 	scratch, err := os.MkdirTemp("", "llama")
 	if err != nil {
 		return err
@@ -46,6 +47,7 @@ func run(folder, promptText string, n int, formats bool) error {
 		return err
 	}
 	defer func() { _ = m.file.Close() }()
+	m.hasFP8Cache = fp8Cache
 	var prompt []int
 	for field := range strings.SplitSeq(promptText, ",") {
 		token, err := strconv.Atoi(strings.TrimSpace(field))

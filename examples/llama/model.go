@@ -47,6 +47,7 @@ type llama struct {
 	norm        []float32
 	layers      []layer
 	frequencies []float64
+	hasFP8Cache bool
 	err         error // the first in loading
 }
 
