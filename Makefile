@@ -14,7 +14,7 @@ ALL ?= 0
 SWEPT ?= . microfloat
 
 .PHONY: test test-gpu test-interop test-transformers test-exhaustive test-cross test-race lint api-check api bench chart
-.PHONY: cross-arm64 cross-s390x cross-noavx cross-avx2 cross-386 cross-purego cross-jsonv2 cross-builds
+.PHONY: cross-arm64 cross-arm64-max cross-s390x cross-noavx cross-avx2 cross-386 cross-purego cross-jsonv2 cross-builds
 
 test:
 	go test ./...
@@ -26,7 +26,7 @@ test-exhaustive:
 	for package in $(SWEPT); do (cd $$package && go test -count=1 -timeout=0 -run Exhaustive $(TESTFLAGS)) || exit; done
 
 # Needs qemu-user on linux/amd64. The parts are independent, so -j helps.
-test-cross: cross-arm64 cross-s390x cross-noavx cross-avx2 cross-386 cross-purego cross-jsonv2 cross-builds
+test-cross: cross-arm64 cross-arm64-max cross-s390x cross-noavx cross-avx2 cross-386 cross-purego cross-jsonv2 cross-builds
 
 # HALF_EXEC tells the command's tests how to run the binary that they build, and
 # HALF_FEATURES says which kernels the CPU must get.
@@ -37,6 +37,9 @@ HASWELL := Haswell-noTSX,-pcid,-x2apic,-tsc-deadline,-invpcid
 
 cross-arm64:
 	$(call emulated,arm64,qemu-aarch64 -cpu cortex-a53,neon)
+cross-arm64-max:
+	HALF_FEATURES=neon+fp16+fhm GOARCH=arm64 go test -short -exec "qemu-aarch64 -cpu max,pauth=off" \
+		-run 'Features|Kernel|Elementwise|Reduc|Dot|Cosine|Halfs' . ./internal/isa ./linalg
 cross-s390x:
 	$(call emulated,s390x,qemu-s390x,generic)
 cross-noavx:

@@ -275,7 +275,7 @@ func TestKernelNamesTheWidestSet(t *testing.T) {
 	features := map[isa.Features][]string{isa.NEON: {"neon"}, isa.Haswell: {"avx2"}, isa.Skylake: {"avx2", "avx512"}}
 	names := map[isa.Features]string{isa.None: "generic", isa.NEON: "neon", isa.Haswell: "avx2", isa.Skylake: "avx512"}
 	for set := range kerneltest.Paths() {
-		set &^= isa.VBMI | isa.BF16
+		set &^= isa.VBMI | isa.BF16 | isa.FP16 | isa.FHM
 		assert.Equal(t, names[set], half.Kernel())
 		assert.Equal(t, features[set], half.Features())
 	}

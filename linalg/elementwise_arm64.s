@@ -92,8 +92,42 @@ loop:                              \
 	LOOP(QUOTIENT, READ, WRITE, size, div)         \
 	LOOP(SCALED, READ, WRITE, size, scale)
 
+// The operations with a factor are in float32.
 TEXT applyHalf<>(SB), NOSPLIT, $0
+	CMP $const_opScale, R(chosen)
+	BGE widened
+	IF_HAS(ISA_FP16, applyHalfFP16<>)
+
+widened:
 	LOOPS(READ_HALF, WRITE_HALF, 2)
+
+// One rounding to Half gives the bits of two, since float32 has over twice the precision.
+#define HALF_GROUP(OP, a, b) \
+	OP(a, a, b)       \
+	FCMEQ_8H(b, a, a) \
+	BIF_16B(a, nan, b)
+
+#define HALF_LOOP(OP, loop) \
+loop:                         \
+	LDP_Q_POST(0, 1, xs, 32)  \
+	LDP_Q_POST(2, 3, ys, 32)  \
+	HALF_GROUP(OP, 0, 2)      \
+	HALF_GROUP(OP, 1, 3)      \
+	STP_Q_POST(0, 1, out, 32) \
+	SUBS $32, R(left)         \
+	BNE  loop                 \
+	RET
+
+TEXT applyHalfFP16<>(SB), NOSPLIT, $0
+	MOVD $0x7e00, R(scratch)
+	DUP_8H(nan, scratch)
+	WHEN(const_opAdd, add)
+	WHEN(const_opSub, sub)
+	WHEN(const_opMul, mul)
+	HALF_LOOP(FDIV_8H, div)
+	HALF_LOOP(FADD_8H, add)
+	HALF_LOOP(FSUB_8H, sub)
+	HALF_LOOP(FMUL_8H, mul)
 
 TEXT applyBF16<>(SB), NOSPLIT, $0
 	MOVD $1, R(scratch)

@@ -45,21 +45,51 @@
 	TERM(sum, u0, w0) \
 	TERM(sum+1, u1, w1)
 
-#define REDUCE(TERM, SUMS, X, xShift, Y, yShift) \
+// FMLAL is the FMA of two widened Halfs, so this has GROUP's bits.
+#define HALF_GROUP(TERM, FILTER, sum) \
+	LDR_Q_POST(u0, xs, 16) \
+	LDR_Q_POST(w0, ys, 16) \
+	FILTER(u0, w0)         \
+	TERM(sum, u0, w0)
+
+#define HALF_PRODUCT(sum, u, w) \
+	FMLAL_4S(sum, u, w) \
+	FMLAL2_4S(sum+1, u, w)
+
+#define HALF_PRODUCT_AND_SQUARES(sum, u, w) \
+	HALF_PRODUCT(sum, u, w)   \
+	HALF_PRODUCT(sum+8, u, u) \
+	HALF_PRODUCT(sum+16, w, w)
+
+#define MASK_HALFS(a, b) \
+	UZP1_8H(maskLow, maskLow, maskHigh) \
+	AND_16B(a, a, maskLow)              \
+	AND_16B(b, b, maskLow)
+
+// These give REDUCE a group whole, or as the last one, which overlaps.
+#define WHOLE(TERM, X, Y, sum) GROUP(TERM, X, Y, KEEP, sum)
+#define LAST(TERM, X, Y, sum) GROUP(TERM, X, Y, MASK, sum)
+#define WHOLE_HALFS(TERM, X, Y, sum) HALF_GROUP(TERM, KEEP, sum)
+#define LAST_HALFS(TERM, X, Y, sum) HALF_GROUP(TERM, MASK_HALFS, sum)
+
+#define REDUCE(TERM, SUMS, X, xShift, Y, yShift) SWEEP(WHOLE, LAST, TERM, SUMS, X, xShift, Y, yShift)
+#define REDUCE_HALFS(TERM, SUMS) SWEEP(WHOLE_HALFS, LAST_HALFS, TERM, SUMS, READ_HALF, 1, READ_HALF, 1)
+
+#define SWEEP(ADD_WHOLE, ADD_LAST, TERM, SUMS, X, xShift, Y, yShift) \
 	SUBS $32, R(left)           \
 	BLT  groups                 \
 block:                          \
-	GROUP(TERM, X, Y, KEEP, 0)  \
-	GROUP(TERM, X, Y, KEEP, 2)  \
-	GROUP(TERM, X, Y, KEEP, 4)  \
-	GROUP(TERM, X, Y, KEEP, 6)  \
+	ADD_WHOLE(TERM, X, Y, 0)    \
+	ADD_WHOLE(TERM, X, Y, 2)    \
+	ADD_WHOLE(TERM, X, Y, 4)    \
+	ADD_WHOLE(TERM, X, Y, 6)    \
 	SUBS $32, R(left)           \
 	BGE  block                  \
 groups:                         \
 	ADDS $(32-8), R(left)       \
 	BLT  tail                   \
 group:                          \
-	GROUP(TERM, X, Y, KEEP, 0)  \
+	ADD_WHOLE(TERM, X, Y, 0)    \
 	SUBS $8, R(left)            \
 	BGE  group                  \
 tail:                           \
@@ -68,7 +98,7 @@ tail:                           \
 	ADDS $8, R(left)            \
 	BEQ  done                   \
 	TAIL_MASK(left)             \
-	GROUP(TERM, X, Y, MASK, 2)  \
+	ADD_LAST(TERM, X, Y, 2)     \
 done:                           \
 	SUMS(ADD8)                  \
 	SUM_LANES(0, 8, 16, 16)     \
@@ -76,7 +106,7 @@ done:                           \
 	RET
 
 // KERNEL ends an entry, and defines its body for each pair of kinds in order.
-#define KERNEL(TERM, SUMS, hh, hb, hf, bb, bf, ff) \
+#define KERNEL(TERM, SUMS, FOR_HALFS, hh, hb, hf, bb, bf, ff) \
 	MOVD t+0(FP), R(out)                              \
 	MOVD x+8(FP), R(xs)                               \
 	MOVD y+16(FP), R(ys)                              \
@@ -96,6 +126,7 @@ fromHalf:                                             \
 same:                                                 \
 	BY_KIND(5, hh, bb, ff)                            \
 TEXT hh(SB), NOSPLIT, $0                              \
+	FOR_HALFS                                         \
 	REDUCE(TERM, SUMS, READ_HALF, 1, READ_HALF, 1)    \
 TEXT hb(SB), NOSPLIT, $0                              \
 	REDUCE(TERM, SUMS, READ_HALF, 1, READ_BF16, 1)    \
@@ -108,11 +139,21 @@ TEXT bf(SB), NOSPLIT, $0                              \
 TEXT ff(SB), NOSPLIT, $0                              \
 	REDUCE(TERM, SUMS, READ_FLOAT32, 2, READ_FLOAT32, 2)
 
+#define DOT_BY_FHM IF_HAS(ISA_FHM, dotFHM<>)
+#define COSINE_BY_FHM IF_HAS(ISA_FHM, cosineFHM<>)
+#define ONLY_WIDENED
+
+TEXT dotFHM<>(SB), NOSPLIT, $0
+	REDUCE_HALFS(HALF_PRODUCT, ONE_SUM)
+
+TEXT cosineFHM<>(SB), NOSPLIT, $0
+	REDUCE_HALFS(HALF_PRODUCT_AND_SQUARES, THREE_SUMS)
+
 TEXT ·dotSIMD(SB), NOSPLIT, $0-48
-	KERNEL(PRODUCT, ONE_SUM, dotHH<>, dotHB<>, dotHF<>, dotBB<>, dotBF<>, dotFF<>)
+	KERNEL(PRODUCT, ONE_SUM, DOT_BY_FHM, dotHH<>, dotHB<>, dotHF<>, dotBB<>, dotBF<>, dotFF<>)
 
 TEXT ·distanceSIMD(SB), NOSPLIT, $0-48
-	KERNEL(DIFFERENCE, ONE_SUM, distanceHH<>, distanceHB<>, distanceHF<>, distanceBB<>, distanceBF<>, distanceFF<>)
+	KERNEL(DIFFERENCE, ONE_SUM, ONLY_WIDENED, distanceHH<>, distanceHB<>, distanceHF<>, distanceBB<>, distanceBF<>, distanceFF<>)
 
 TEXT ·cosineSIMD(SB), NOSPLIT, $0-48
-	KERNEL(PRODUCT_AND_SQUARES, THREE_SUMS, cosineHH<>, cosineHB<>, cosineHF<>, cosineBB<>, cosineBF<>, cosineFF<>)
+	KERNEL(PRODUCT_AND_SQUARES, THREE_SUMS, COSINE_BY_FHM, cosineHH<>, cosineHB<>, cosineHF<>, cosineBB<>, cosineBF<>, cosineFF<>)

@@ -132,7 +132,7 @@ func TestKernelsAreReached(t *testing.T) {
 	want[isa.Skylake] = want[isa.Haswell]
 	for set := range kerneltest.Paths() {
 		if set != isa.None {
-			assert.Equal(t, want[set&^isa.BF16], []string{
+			assert.Equal(t, want[set&^(isa.BF16|isa.FP16|isa.FHM)], []string{
 				narrows(mf.E4M3FN), narrows(mf.E2M1FN), widens(mf.E4M3FN, plain), widens(mf.E5M2, scaled),
 				widens(mf.E3M2FN, plain), widens(mf.E2M3FN, scaled), widens(mf.E2M1FN, plain), widens(mf.E4M3FNUZ, scaled),
 			})

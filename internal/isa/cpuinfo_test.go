@@ -33,5 +33,9 @@ func TestFeaturesAreAllThatTheCPUHas(t *testing.T) {
 		require.Equal(t, has("avx512vbmi", "avx512_vbmi2"), Has(VBMI))
 		require.Equal(t, has("avx512_bf16"), Has(BF16))
 	}
+	if runtime.GOARCH == "arm64" {
+		require.Equal(t, has("asimdhp"), Has(FP16))
+		require.Equal(t, has("asimdfhm"), Has(FHM))
+	}
 	require.Equal(t, Current(), Available()[0])
 }

@@ -30,13 +30,15 @@ var (
 // wherever all of those are in use.
 type Features uint8
 
-// avx2.h has the same bits, as ISA_AVX512 and its like.
+// avx2.h and neon.h have the same bits, as ISA_AVX512 and its like.
 const (
 	AVX2   Features = 1 << iota // with F16C and FMA
 	AVX512                      // F, BW, DQ and VL, with the BMI2 that every such CPU has
 	VBMI                        // AVX-512's byte look-ups, with VBMI2
 	BF16                        // AVX-512's VDPBF16PS and conversions to BF16
 	NEON                        // the base set of arm64
+	FP16                        // NEON's arithmetic on Halfs
+	FHM                         // NEON's FMLAL, which adds products of Halfs to float32s
 
 	None Features = 0 // all that portable Go needs
 )
@@ -48,12 +50,15 @@ const (
 	CooperLake = Skylake | BF16
 	IceLake    = Skylake | VBMI
 	Zen4       = IceLake | BF16
+
+	NeoverseN1 = NEON | FP16
+	NeoverseV1 = NeoverseN1 | FHM
 )
 
 // realSets has every set before those that it contains.
-var realSets = [...]Features{Zen4, IceLake, CooperLake, Skylake, Haswell, NEON, None}
+var realSets = [...]Features{Zen4, IceLake, CooperLake, Skylake, Haswell, NeoverseV1, NeoverseN1, NEON, None}
 
-var featureNames = [...]string{"avx2", "avx512", "vbmi", "bf16", "neon"}
+var featureNames = [...]string{"avx2", "avx512", "vbmi", "bf16", "neon", "fp16", "fhm"}
 
 // String joins the names of the features with plus signs. None is "generic".
 func (f Features) String() string {

@@ -5,8 +5,13 @@ package isa
 import "golang.org/x/sys/cpu"
 
 func detect() Features {
-	if cpu.ARM64.HasASIMD {
+	switch c := &cpu.ARM64; {
+	case !c.HasASIMD:
+		return None
+	case !c.HasASIMDHP:
 		return NEON
+	case !c.HasASIMDFHM:
+		return NeoverseN1
 	}
-	return None
+	return NeoverseV1
 }

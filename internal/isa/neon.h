@@ -13,6 +13,18 @@
 	TSTW $(options), R(flags) \
 	BNE  label
 
+// The bits of isa.Features beyond NEON itself.
+#define ISA_FP16 32
+#define ISA_FHM 64
+
+// IF_HAS jumps to a body if a feature is in use. It uses R16. As on amd64, the package declares missingFeatures.
+#define IF_HAS(needs, body) \
+	MOVD  ·missingFeatures(SB), R16 \
+	MOVBU (R16), R16                \
+	TSTW  $(needs), R16             \
+	BNE   2(PC)                     \
+	B     body(SB)
+
 // Transposes the 4×4 block in four registers from v. It uses V24-V27.
 #define TRANSPOSE4(v) \
 	TRN1_4S(24, v, v+1)   \
@@ -156,3 +168,14 @@
 #define ZIP1_8H(d, n, m) WORD $(0x4e403800 | (m)<<16 | (n)<<5 | (d)) // zip1 v<d>.8h, v<n>.8h, v<m>.8h
 #define ZIP2_16B(d, n, m) WORD $(0x4e007800 | (m)<<16 | (n)<<5 | (d)) // zip2 v<d>.16b, v<n>.16b, v<m>.16b
 #define ZIP2_8H(d, n, m) WORD $(0x4e407800 | (m)<<16 | (n)<<5 | (d)) // zip2 v<d>.8h, v<n>.8h, v<m>.8h
+
+// These need FP16.
+#define FADD_8H(d, n, m) WORD $(0x4e401400 | (m)<<16 | (n)<<5 | (d)) // fadd v<d>.8h, v<n>.8h, v<m>.8h
+#define FCMEQ_8H(d, n, m) WORD $(0x4e402400 | (m)<<16 | (n)<<5 | (d)) // fcmeq v<d>.8h, v<n>.8h, v<m>.8h
+#define FDIV_8H(d, n, m) WORD $(0x6e403c00 | (m)<<16 | (n)<<5 | (d)) // fdiv v<d>.8h, v<n>.8h, v<m>.8h
+#define FMUL_8H(d, n, m) WORD $(0x6e401c00 | (m)<<16 | (n)<<5 | (d)) // fmul v<d>.8h, v<n>.8h, v<m>.8h
+#define FSUB_8H(d, n, m) WORD $(0x4ec01400 | (m)<<16 | (n)<<5 | (d)) // fsub v<d>.8h, v<n>.8h, v<m>.8h
+
+// These need FHM. The second takes the upper four Halfs.
+#define FMLAL_4S(d, n, m) WORD $(0x4e20ec00 | (m)<<16 | (n)<<5 | (d)) // fmlal v<d>.4s, v<n>.4h, v<m>.4h
+#define FMLAL2_4S(d, n, m) WORD $(0x6e20cc00 | (m)<<16 | (n)<<5 | (d)) // fmlal2 v<d>.4s, v<n>.4h, v<m>.4h

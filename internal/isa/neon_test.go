@@ -48,7 +48,7 @@ func TestNEONEncodings(t *testing.T) {
 		for _, m := range macros {
 			program.WriteString(fill(m[3]) + "\n")
 		}
-		command := exec.Command(assembler, "-triple=aarch64", "-show-encoding")
+		command := exec.Command(assembler, "-triple=aarch64", "-mattr=+fullfp16,+fp16fml", "-show-encoding")
 		command.Stdin = strings.NewReader(program.String())
 		listing, err := command.CombinedOutput()
 		require.NoError(t, err, "%s", listing)
