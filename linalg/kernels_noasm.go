@@ -37,3 +37,7 @@ func (k *kernelSet) multiplyTiles(sums grid, a []float32, b grid, panels, depth 
 func applyVectors(_ operation, _, _, _ element.Span, _ int, _ float32) int { return 0 }
 
 func prefetch(unsafe.Pointer, int) {}
+
+func totalVectors(element.Span, int, power) (sum float32, done int) { return 0, 0 }
+
+func (*bitRange) addVectors(element.Span, int) (done int) { return 0 }

@@ -44,8 +44,7 @@ func (w *weights) sumSquares(sums []float32, top int, s *scratch) {
 			piece = turned.view()
 		}
 		for i := range sums {
-			row := piece.at(i, 0)
-			sums[i] += reduce(products, row, row, n, n).main
+			sums[i] += total(piece.at(i, 0), n, ofSquares)
 		}
 	}
 }
@@ -55,15 +54,12 @@ func (w *weights) sumSquares(sums []float32, top int, s *scratch) {
 // Below 2^126, it leaves a sum of products room for its errors.
 func isSafeSumOfSquares(sum float32) bool { return sum >= 0x1p-80 && sum <= 0x1p126 }
 
-// wideNorm sums in float64, where no square of a float32 leaves the range.
 func (w *weights) wideNorm(row int, s *scratch) float32 {
 	var squares float64
 	for at, n := range isa.Pieces(w.cols, inputLen) {
 		values := s.stage.take(n)
 		w.corner(row, at).loadRow(values)
-		for _, x := range values {
-			squares += float64(x) * float64(x)
-		}
+		squares += wideSquares(spanOf(values), n)
 	}
 	return float32(math.Sqrt(squares))
 }

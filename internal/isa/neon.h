@@ -77,6 +77,7 @@
 #define FCVTL_4S(d, n) WORD $(0x0e217800 | (n)<<5 | (d)) // fcvtl v<d>.4s, v<n>.4h
 #define FCVTN2_4S(d, n) WORD $(0x4e616800 | (n)<<5 | (d)) // fcvtn2 v<d>.4s, v<n>.2d
 #define FCVTN2_8H(d, n) WORD $(0x4e216800 | (n)<<5 | (d)) // fcvtn2 v<d>.8h, v<n>.4s
+#define FCVTNS_4S(d, n) WORD $(0x4e21a800 | (n)<<5 | (d)) // fcvtns v<d>.4s, v<n>.4s
 #define FCVTN_2S(d, n) WORD $(0x0e616800 | (n)<<5 | (d)) // fcvtn v<d>.2s, v<n>.2d
 #define FCVTN_4H(d, n) WORD $(0x0e216800 | (n)<<5 | (d)) // fcvtn v<d>.4h, v<n>.4s
 #define FCVTXN2_4S(d, n) WORD $(0x6e616800 | (n)<<5 | (d)) // fcvtxn2 v<d>.4s, v<n>.2d
@@ -105,6 +106,7 @@
 #define ORR_16B(d, n, m) WORD $(0x4ea01c00 | (m)<<16 | (n)<<5 | (d)) // orr v<d>.16b, v<n>.16b, v<m>.16b
 #define SADDW2_8H(d, n, m) WORD $(0x4e201000 | (m)<<16 | (n)<<5 | (d)) // saddw2 v<d>.8h, v<n>.8h, v<m>.16b
 #define SADDW_8H(d, n, m) WORD $(0x0e201000 | (m)<<16 | (n)<<5 | (d)) // saddw v<d>.8h, v<n>.8h, v<m>.8b
+#define SCVTF_4S(d, n) WORD $(0x4e21d800 | (n)<<5 | (d)) // scvtf v<d>.4s, v<n>.4s
 #define SHLL2_4S(d, n) WORD $(0x6e613800 | (n)<<5 | (d)) // shll2 v<d>.4s, v<n>.8h, #16
 #define SHLL_4S(d, n) WORD $(0x2e613800 | (n)<<5 | (d)) // shll v<d>.4s, v<n>.4h, #16
 #define SHL_4S(d, n, shift) WORD $(0x4f205400 | (shift)<<16 | (n)<<5 | (d)) // shl v<d>.4s, v<n>.4s, #<shift>
@@ -115,6 +117,7 @@
 #define SMAX_4S(d, n, m) WORD $(0x4ea06400 | (m)<<16 | (n)<<5 | (d)) // smax v<d>.4s, v<n>.4s, v<m>.4s
 #define SMAX_8H(d, n, m) WORD $(0x4e606400 | (m)<<16 | (n)<<5 | (d)) // smax v<d>.8h, v<n>.8h, v<m>.8h
 #define SMIN_16B(d, n, m) WORD $(0x4e206c00 | (m)<<16 | (n)<<5 | (d)) // smin v<d>.16b, v<n>.16b, v<m>.16b
+#define SMIN_4S(d, n, m) WORD $(0x4ea06c00 | (m)<<16 | (n)<<5 | (d)) // smin v<d>.4s, v<n>.4s, v<m>.4s
 #define SMIN_8H(d, n, m) WORD $(0x4e606c00 | (m)<<16 | (n)<<5 | (d)) // smin v<d>.8h, v<n>.8h, v<m>.8h
 #define SQADD_8H(d, n, m) WORD $(0x4e600c00 | (m)<<16 | (n)<<5 | (d)) // sqadd v<d>.8h, v<n>.8h, v<m>.8h
 #define SQXTN2_16B(d, n) WORD $(0x4e214800 | (n)<<5 | (d)) // sqxtn2 v<d>.16b, v<n>.8h
@@ -146,6 +149,7 @@
 #define UMAXV_4S(d, n) WORD $(0x6eb0a800 | (n)<<5 | (d)) // umaxv s<d>, v<n>.4s
 #define UMAX_16B(d, n, m) WORD $(0x6e206400 | (m)<<16 | (n)<<5 | (d)) // umax v<d>.16b, v<n>.16b, v<m>.16b
 #define UMAX_4S(d, n, m) WORD $(0x6ea06400 | (m)<<16 | (n)<<5 | (d)) // umax v<d>.4s, v<n>.4s, v<m>.4s
+#define UMAX_8H(d, n, m) WORD $(0x6e606400 | (m)<<16 | (n)<<5 | (d)) // umax v<d>.8h, v<n>.8h, v<m>.8h
 #define UMIN_16B(d, n, m) WORD $(0x6e206c00 | (m)<<16 | (n)<<5 | (d)) // umin v<d>.16b, v<n>.16b, v<m>.16b
 #define UMIN_4S(d, n, m) WORD $(0x6ea06c00 | (m)<<16 | (n)<<5 | (d)) // umin v<d>.4s, v<n>.4s, v<m>.4s
 #define UMIN_8H(d, n, m) WORD $(0x6e606c00 | (m)<<16 | (n)<<5 | (d)) // umin v<d>.8h, v<n>.8h, v<m>.8h

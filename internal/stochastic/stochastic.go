@@ -1,4 +1,4 @@
-// Package stochastic rounds float32s to 16 bits at random, by a stream of draws
+// Package stochastic rounds float32s to 16 bits or fewer at random, by a stream of draws
 // that never changes.
 package stochastic
 
@@ -22,8 +22,7 @@ const (
 // Round rounds src into dst, with the draws of a seed from offset on.
 func Round(dst element.Span, src []float32, seed, offset uint64) {
 	for i := 0; i < len(src); {
-		// The keys change every 2^32 elements.
-		n := int(min(uint64(min(len(src)-i, isa.ChunkLen)), 1<<32-offset%(1<<32)))
+		n := untilKeysChange(offset, min(len(src)-i, isa.ChunkLen))
 		roundChunk(dst.From(i), src[i:i+n], drawsAt(seed, offset))
 		i, offset = i+n, offset+uint64(n)
 	}
@@ -78,6 +77,9 @@ const (
 )
 
 type draws struct{ counter, key uint32 }
+
+// untilKeysChange returns at most n. They change every 2^32 elements.
+func untilKeysChange(offset uint64, n int) int { return int(min(uint64(n), 1<<32-offset%(1<<32))) }
 
 func drawsAt(seed, offset uint64) draws {
 	keys := splitMix64(splitMix64(seed) + offset>>32)

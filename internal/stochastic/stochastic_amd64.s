@@ -21,7 +21,8 @@
 #define magnitude Y11
 #define largest Y12
 
-#define BEGIN(maxBits) \
+// START leaves a loop open, with a draw, a value and its size.
+#define START \
 	MOVQ         dst+0(FP), to                               \
 	MOVQ         src+8(FP), from                             \
 	MOVQ         n+16(FP), left                              \
@@ -32,7 +33,6 @@
 	SPLAT(const_drawFirstMultiplier, X9, firstMultiplier)    \
 	SPLAT(const_drawSecondMultiplier, X10, secondMultiplier) \
 	SPLAT(ABS32, X11, magnitude)                             \
-	SPLAT(maxBits, X12, largest)                             \
 loop:                                                        \
 	VPSRLD       $16, counter, draw                          \
 	VPXOR        counter, draw, draw                         \
@@ -44,8 +44,12 @@ loop:                                                        \
 	VPMULLD      secondMultiplier, draw, draw                \
 	VPSRLD       $16, draw, draw                             \
 	VMOVUPS      (from), value                               \
-	VPAND        magnitude, value, size                      \
-	VPCMPGTD     largest, size, past
+	VPAND        magnitude, value, size
+
+#define BEGIN(maxBits) \
+	SPLAT(maxBits, X12, largest) \
+	START                        \
+	VPCMPGTD largest, size, past
 
 // Stores the low halves of draw.
 #define END \
@@ -98,3 +102,62 @@ TEXT ·roundBF16SIMD(SB), NOSPLIT, $0-36
 	VBLENDVPS past, value, draw, draw
 	VPSRLD    $16, draw, draw
 	END
+
+#define largestSeen Y15
+#define inFrame(k) (32*k)(SP)
+#define shift inFrame(0)
+#define signBit inFrame(1)
+#define zeroSign inFrame(2)
+
+#define SPLAT_FIELD(field, home) \
+	VPBROADCASTD field(BX), Y0 \
+	VMOVDQU      Y0, home
+
+// This is roundHalf with the format as data. A size is clamped to Max, which is exact, and so stays.
+TEXT ·roundCodesSIMD(SB), NOSPLIT, $96-52
+	MOVQ         c+40(FP), BX
+	VPBROADCASTD Coder_maxBits(BX), largest
+	VPBROADCASTD Coder_normalBits(BX), smallestNormal
+	VBROADCASTSS Coder_subnormalScale(BX), subnormalScale
+	SPLAT_FIELD(Coder_dropped, shift)
+	SPLAT_FIELD(Coder_signBit, signBit)
+	SPLAT_FIELD(Coder_zeroSign, zeroSign)
+	VPXOR        largestSeen, largestSeen, largestSeen
+	START
+	VPMAXSD      size, largestSeen, largestSeen
+	VPMINSD      largest, size, size
+	VPMINSD      smallestNormal, size, Y4
+	VPSUBD       Y4, size, Y5
+	VMULPS       subnormalScale, Y4, Y4
+	VCVTTPS2DQ   Y4, Y4
+	VPSRLVD      shift, Y5, Y5
+	VPADDD       Y5, draw, draw
+	VPADDD       Y4, draw, draw
+	VPSRLD       $16, draw, draw
+
+	// VPSIGND clears the sign bit where the code is zero.
+	VMOVDQU      signBit, Y4
+	VPSIGND      draw, Y4, Y4
+	VPOR         zeroSign, Y4, Y4
+	VPSRAD       $31, value, value
+	VPAND        value, Y4, Y4
+	VPOR         Y4, draw, draw
+	VEXTRACTI128 $1, draw, X4
+	VPACKUSDW    X4, X1, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVQ        X1, (to)
+	ADDQ         $32, from
+	ADDQ         $8, to
+	SUBQ         $8, left
+	JGT          loop
+
+	VEXTRACTI128 $1, largestSeen, X0
+	VPMAXSD      X15, X0, X0
+	VPSHUFD      $0x4e, X0, X1
+	VPMAXSD      X1, X0, X0
+	VPSHUFD      $0xb1, X0, X1
+	VPMAXSD      X1, X0, X0
+	VMOVD        X0, AX
+	MOVL         AX, ret+48(FP)
+	VZEROUPPER
+	RET

@@ -43,23 +43,27 @@
 	MUL_4S(draw, draw, secondMultiplier) \
 	USHR_4S(draw, draw, 16)
 
-#define BEGIN(maxBits) \
-	MOVD  dst+0(FP), R(to)                                \
-	MOVD  src+8(FP), R(from)                              \
-	MOVD  n+16(FP), R(left)                               \
-	MOVD  counters+24(FP), R(scratch)                     \
-	LDP_Q(counterA, counterB, scratch, 0)                 \
-	MOVWU key+32(FP), R(scratch)                          \
-	DUP_4S(hashKey, scratch)                              \
-	SPLAT(8*const_drawStep, step)                         \
-	SPLAT(const_drawFirstMultiplier, firstMultiplier)     \
-	SPLAT(const_drawSecondMultiplier, secondMultiplier)   \
-	SPLAT(0x7fffffff, magnitude)                          \
-	SPLAT(maxBits, largest)                               \
-loop:                                                     \
-	LDP_Q_POST(valueA, valueB, from, 32)                  \
-	DRAW(drawA, counterA)                                 \
+// START leaves a loop open, with the draws and the values.
+#define START \
+	MOVD  dst+0(FP), R(to)                              \
+	MOVD  src+8(FP), R(from)                            \
+	MOVD  n+16(FP), R(left)                             \
+	MOVD  counters+24(FP), R(scratch)                   \
+	LDP_Q(counterA, counterB, scratch, 0)               \
+	MOVWU key+32(FP), R(scratch)                        \
+	DUP_4S(hashKey, scratch)                            \
+	SPLAT(8*const_drawStep, step)                       \
+	SPLAT(const_drawFirstMultiplier, firstMultiplier)   \
+	SPLAT(const_drawSecondMultiplier, secondMultiplier) \
+	SPLAT(0x7fffffff, magnitude)                        \
+loop:                                                   \
+	LDP_Q_POST(valueA, valueB, from, 32)                \
+	DRAW(drawA, counterA)                               \
 	DRAW(drawB, counterB)
+
+#define BEGIN(maxBits) \
+	SPLAT(maxBits, largest) \
+	START
 
 #define END \
 	STR_Q_POST(drawA, to, 16) \
@@ -71,15 +75,15 @@ loop:                                                     \
 #define subnormalScale 25
 
 #define ADD_TO_HALF(value, draw, past) \
-	AND_16B(t1, value, magnitude)            \
-	CMHI_4S(past, t1, largest)               \
-	UMIN_4S(t0, t1, smallestNormal)          \
-	SUB_4S(t1, t1, t0)                       \
-	FMUL_4S(t0, t0, subnormalScale)          \
-	FCVTZU_4S(t0, t0)                        \
-	SHL_4S(t1, t1, 16-const_halfDropped)     \
-	ADD_4S(t0, t0, t1)                       \
-	ADD_4S(draw, draw, t0)                   \
+	AND_16B(t1, value, magnitude)        \
+	CMHI_4S(past, t1, largest)           \
+	UMIN_4S(t0, t1, smallestNormal)      \
+	SUB_4S(t1, t1, t0)                   \
+	FMUL_4S(t0, t0, subnormalScale)      \
+	FCVTZU_4S(t0, t0)                    \
+	SHL_4S(t1, t1, 16-const_halfDropped) \
+	ADD_4S(t0, t0, t1)                   \
+	ADD_4S(draw, draw, t0)               \
 	BIF_16B(draw, value, magnitude)
 
 TEXT ·roundHalfSIMD(SB), NOSPLIT, $0-36
@@ -115,3 +119,61 @@ TEXT ·roundBF16SIMD(SB), NOSPLIT, $0-36
 	ADD_TO_BF16(valueB, drawB, pastB)
 	UZP2_8H(drawA, drawA, drawB)
 	END
+
+#define largestSeen 26
+#define shift 27
+#define signBit 28
+#define zeroSign 29
+
+#define SPLAT_FIELD(field, v) \
+	MOVWU field(R4), R(scratch) \
+	DUP_4S(v, scratch)
+
+// This is ADD_TO_HALF with the format as data. A size is clamped to Max, which is exact, and so stays.
+#define TO_CODE(value, draw) \
+	AND_16B(t1, value, magnitude)         \
+	UMAX_4S(largestSeen, largestSeen, t1) \
+	UMIN_4S(t1, t1, largest)              \
+	UMIN_4S(t0, t1, smallestNormal)       \
+	SUB_4S(t1, t1, t0)                    \
+	FMUL_4S(t0, t0, subnormalScale)       \
+	FCVTZU_4S(t0, t0)                     \
+	USHL_4S(t1, t1, shift)                \
+	ADD_4S(draw, draw, t1)                \
+	ADD_4S(draw, draw, t0)
+
+TEXT ·roundCodesSIMD(SB), NOSPLIT, $0-52
+	MOVD  c+40(FP), R4
+	SPLAT_FIELD(Coder_maxBits, largest)
+	SPLAT_FIELD(Coder_normalBits, smallestNormal)
+	SPLAT_FIELD(Coder_subnormalScale, subnormalScale)
+	MOVWU Coder_dropped(R4), R(scratch)
+	NEG   R(scratch), R(scratch)
+	DUP_4S(shift, scratch)
+	MOVWU Coder_signBit(R4), R(scratch)
+	DUP_16B(signBit, scratch)
+	MOVWU Coder_zeroSign(R4), R(scratch)
+	DUP_16B(zeroSign, scratch)
+	MOVI_2D(largestSeen)
+	START
+	TO_CODE(valueA, drawA)
+	TO_CODE(valueB, drawB)
+	UZP2_8H(drawA, drawA, drawB)
+	XTN_8B(drawA, drawA)
+
+	// A negative value takes the sign bit, or zeroSign where its code is zero.
+	UZP2_8H(valueA, valueA, valueB)
+	CMLT_8H_ZERO(valueA, valueA)
+	XTN_8B(valueA, valueA)
+	CMEQ_16B_ZERO(t0, drawA)
+	BSL_16B(t0, zeroSign, signBit)
+	AND_16B(t0, t0, valueA)
+	ORR_16B(drawA, drawA, t0)
+	STR_D_POST(drawA, to, 8)
+	SUBS  $8, R(left)
+	BGT   loop
+
+	UMAXV_4S(t0, largestSeen)
+	FMOVS F(t0), R(scratch)
+	MOVW  R(scratch), ret+48(FP)
+	RET

@@ -11,16 +11,21 @@ import (
 
 const groupLen = 8
 
+// counters returns those of the next group.
+func (d draws) counters() (counters [groupLen]uint32) {
+	for i := range counters {
+		counters[i] = d.counter + uint32(i)*drawStep
+	}
+	return counters
+}
+
 // roundVectors rounds as many whole vectors as there are.
 func roundVectors(dst element.Span, src []float32, d draws) (done int) {
 	done = isa.Whole(len(src), groupLen)
 	if done == 0 {
 		return 0
 	}
-	var counters [groupLen]uint32
-	for i := range counters {
-		counters[i] = d.counter + uint32(i)*drawStep
-	}
+	counters := d.counters()
 	if dst.Kind == element.Half {
 		roundHalfSIMD(dst.Start, &src[0], done, &counters, d.key)
 	} else {
@@ -36,3 +41,23 @@ func roundHalfSIMD(dst unsafe.Pointer, src *float32, n int, counters *[groupLen]
 
 //go:noescape
 func roundBF16SIMD(dst unsafe.Pointer, src *float32, n int, counters *[groupLen]uint32, key uint32)
+
+// roundVectors rounds as many whole vectors as there are, or none if one has a NaN.
+func (c *Coder) roundVectors(codes []byte, src []float32, d draws) (done int) {
+	done = isa.Whole(len(src), groupLen)
+	if done == 0 || !c.suitsKernel {
+		return 0
+	}
+	counters := d.counters()
+	const inf32 = 0xff << 23
+	if roundCodesSIMD(unsafe.Pointer(&codes[:done][0]), &src[0], done, &counters, d.key, c) > inf32 {
+		return 0
+	}
+	return done
+}
+
+// roundCodesSIMD is Coder.round for a positive multiple of 8 elements, except for NaNs.
+// It returns the bits of the largest magnitude.
+//
+//go:noescape
+func roundCodesSIMD(dst unsafe.Pointer, src *float32, n int, counters *[groupLen]uint32, key uint32, c *Coder) uint32

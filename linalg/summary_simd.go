@@ -1,0 +1,45 @@
+//go:build !purego && (amd64 || arm64)
+
+package linalg
+
+import (
+	"unsafe"
+
+	"github.com/half/half/internal/element"
+	"github.com/half/half/internal/isa"
+)
+
+// summaryStep is how many elements these kernels take at a time.
+const summaryStep = 64
+
+// totalVectors adds up as many elements as it returns.
+func totalVectors(x element.Span, n int, p power) (sum float32, done int) {
+	done = isa.Whole(n, summaryStep)
+	if done > 0 {
+		totalSIMD(&sum, x.Start, done, x.Kind, p)
+	}
+	return sum, done
+}
+
+// totalSIMD sets sum to that of x[i], or of x[i]*x[i].
+//
+//go:noescape
+func totalSIMD(sum *float32, x unsafe.Pointer, n int, k element.Kind, squares power)
+
+// addVectors takes in as many elements as it returns.
+func (r *bitRange) addVectors(x element.Span, n int) (done int) {
+	done = isa.Whole(n, summaryStep)
+	if done == 0 {
+		return 0
+	}
+	var found [3][4]uint32
+	extremesSIMD(&found, x.Start, done*x.Kind.Size(), x.Kind.Size())
+	r.addAll(element.Span{Start: unsafe.Pointer(&found), Kind: x.Kind}, int(unsafe.Sizeof(found))/x.Kind.Size())
+	return done
+}
+
+// extremesSIMD takes size bytes, as integers of width bytes. For each lane of 16 bytes
+// it finds the lowest, the highest, and the highest when they are signed.
+//
+//go:noescape
+func extremesSIMD(found *[3][4]uint32, x unsafe.Pointer, size, width int)
