@@ -3,6 +3,7 @@ TOOLS := $(CURDIR)/.tools
 LINT := $(TOOLS)/golangci-lint-v2.15.0/golangci-lint
 APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
 APIDIFF := $(TOOLS)/apidiff-$(APIDIFF_VERSION)/apidiff
+WINE := $(TOOLS)/wine
 CUDA := $(TOOLS)/cuda-13.0
 OTHER_SYSTEMS := darwin/arm64 windows/amd64 js/wasm
 MODULE := github.com/half/half
@@ -15,6 +16,7 @@ SWEPT ?= . microfloat
 
 .PHONY: test test-gpu test-interop test-transformers test-exhaustive test-cross test-race lint api-check api bench chart
 .PHONY: cross-arm64 cross-arm64-max cross-s390x cross-noavx cross-avx2 cross-386 cross-purego cross-jsonv2 cross-builds
+.PHONY: cross-wasm cross-windows
 
 test:
 	go test ./...
@@ -25,8 +27,10 @@ test-exhaustive: export HALF_SWEEP_ALL = $(ALL)
 test-exhaustive:
 	for package in $(SWEPT); do (cd $$package && go test -count=1 -timeout=0 -run Exhaustive $(TESTFLAGS)) || exit; done
 
-# Needs qemu-user on linux/amd64. The parts are independent, so -j helps.
+# Needs linux/amd64 with qemu-user, nodejs, wine64 and gcc-mingw-w64-x86-64-win32.
+# The parts are independent, so -j helps.
 test-cross: cross-arm64 cross-arm64-max cross-s390x cross-noavx cross-avx2 cross-386 cross-purego cross-jsonv2 cross-builds
+test-cross: cross-wasm cross-windows
 
 # HALF_EXEC tells the command's tests how to run the binary that they build, and
 # HALF_FEATURES says which kernels the CPU must get.
@@ -52,6 +56,24 @@ cross-purego:
 	go test -short -tags purego ./...
 cross-jsonv2:
 	GOEXPERIMENT=jsonv2 go test -short ./...
+
+# These systems run the numeric packages and safetensors.
+NUMERIC := . ./linalg ./microfloat/... $(addprefix ./internal/,codec decimal odd scaled)
+
+cross-wasm:
+	PATH="$$PATH:$$(go env GOROOT)/lib/wasm" GOOS=js GOARCH=wasm go test -short $(NUMERIC) ./safetensors
+
+# Wine only pretends to make a symbolic link, and cannot do the os.RemoveAll of safetensors' examples.
+cross-windows: export WINEPREFIX = $(WINE)
+cross-windows: export WINEDEBUG = -all
+cross-windows: $(WINE)/drive_c/windows/system32/bcryptprimitives.dll
+	GOOS=windows go test -short -exec wine $(NUMERIC)
+	GOOS=windows go test -short -exec wine -run '^(Test|Fuzz)' -skip Symlinked ./safetensors
+
+$(WINE)/drive_c/windows/system32/bcryptprimitives.dll: testdata/wine/prng.c
+	mkdir -p $(WINE) && wineboot --init
+	x86_64-w64-mingw32-gcc -shared -o $@ $< -ladvapi32
+
 cross-builds:
 	for target in $(OTHER_SYSTEMS); do \
 		GOOS=$${target%/*} GOARCH=$${target#*/} go build ./... || exit; \

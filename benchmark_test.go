@@ -35,6 +35,12 @@ func BenchmarkRounding(b *testing.B) {
 	fixture.Bench(b, "Stochastic/BF16", inL2, func() { half.ConvertStochastic(bf16s, src, stream) })
 }
 
+func BenchmarkInts(b *testing.B) {
+	halves, pixels := fixture.Normal[half.Half](inL2, 1), make([]uint8, inL2)
+	fixture.Bench(b, "ToInts", inL2, func() { half.ToInts(pixels, halves, 255) })
+	fixture.Bench(b, "FromInts", inL2, func() { half.FromInts(halves, pixels, 1.0/255) })
+}
+
 func BenchmarkMeasure(b *testing.B) {
 	original, converted := fixture.Normal[float32](inL2, 1), fixture.Normal[half.BF16](inL2, 1)
 	fixture.Bench(b, "MaxAbs", inL2, func() { half.MaxAbs(original) })

@@ -17,9 +17,10 @@
 //
 // [Convert] converts between any two of Half, BF16, float32 and float64.
 // [ConvertWith] takes a Rounding, and [ConvertStochastic] rounds at random.
-// [Encode] and [Decode] do the same to and from bytes. [MaxAbs] and
-// [MeasureLoss] tell whether data fits and what a conversion cost. [View],
-// [ViewBytes] and [ViewAs] give the same memory another type.
+// [Encode] and [Decode] convert to and from bytes, and [FromInts] and [ToInts]
+// from and to pixels and samples. [MaxAbs] and [MeasureLoss] tell whether data
+// fits and what a conversion cost. [View], [ViewBytes] and [ViewAs] give the
+// same memory another type.
 //
 // Slice functions panic, before writing anything, if the lengths do not match.
 // They do not allocate or start goroutines, and are safe for concurrent use.

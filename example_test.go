@@ -108,7 +108,7 @@ func ExampleView() {
 	// Output: [1 3.14] [0.0078 50]
 }
 
-// The README's code is the body of Example, which go test runs.
+// The README's code is the bodies of two Examples, which go test runs.
 func TestReadmeShowsTheExample(t *testing.T) {
 	between := func(path, start, end string) []string {
 		text, err := os.ReadFile(path)
@@ -118,5 +118,7 @@ func TestReadmeShowsTheExample(t *testing.T) {
 		require.True(t, found, path)
 		return strings.Fields(body)
 	}
-	require.Equal(t, between("example_test.go", "func Example() {", "\n}"), between("README.md", "```go", "```"))
+	for path, opening := range map[string]string{"example_test.go": "a slice:", "linalg/example_test.go": "packed vectors:"} {
+		require.Equal(t, between(path, "func Example() {", "\n}"), between("README.md", opening+"\n\n```go", "```"))
+	}
 }

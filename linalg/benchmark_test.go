@@ -2,6 +2,7 @@ package linalg
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/half/half"
@@ -44,26 +45,53 @@ func BenchmarkShortCalls(b *testing.B) {
 }
 
 // An element is one weight.
+var weightsByName = map[string]func(n, k int) Operator{
+	"BF16":   func(n, k int) Operator { return NewMatrix(n, k, fixture.Normal[bf16](n*k, 1)) },
+	"E4M3FN": func(n, k int) Operator { return inTiles(seeded(), microfloat.E4M3FN, n, k, 128, 128).operator() },
+	"MXFP6":  func(n, k int) Operator { return inBlocks(seeded(), mx.MXFP6E2M3, n, k).operator() },
+	"MXFP4":  func(n, k int) Operator { return inBlocks(seeded(), mx.MXFP4, n, k).operator() },
+	"NVFP4":  func(n, k int) Operator { return inBlocks(seeded(), mx.NVFP4, n, k).operator() },
+}
+
 func BenchmarkScaled(b *testing.B) {
-	for name, weights := range map[string]func(n, k int) Operator{
-		"BF16":   func(n, k int) Operator { return NewMatrix(n, k, fixture.Normal[bf16](n*k, 1)) },
-		"E4M3FN": func(n, k int) Operator { return inTiles(seeded(), microfloat.E4M3FN, n, k, 128, 128).operator() },
-		"MXFP6":  func(n, k int) Operator { return inBlocks(seeded(), mx.MXFP6E2M3, n, k).operator() },
-		"MXFP4":  func(n, k int) Operator { return inBlocks(seeded(), mx.MXFP4, n, k).operator() },
-		"NVFP4":  func(n, k int) Operator { return inBlocks(seeded(), mx.NVFP4, n, k).operator() },
-	} {
+	const n = 8192
+	for name, weights := range weightsByName {
 		b.Run(name, func(b *testing.B) {
-			small, large := weights(256, 1024), weights(8192, 8192)
-			for _, c := range []struct {
-				inputs int
-				w      Operator
-			}{{1, small}, {1, large}, {4, large}, {8, large}, {64, large}} {
-				n, k := c.w.Dims()
-				x, out := NewMatrix(c.inputs, k, fixture.Normal[float32](c.inputs*k, 2)), NewMatrix[float32](c.inputs, n, nil)
-				fixture.Bench(b, fmt.Sprintf("%dx%dx%d", c.inputs, n, k), n*k, func() { c.w.MulBatch(out, x) })
+			w := weights(n, n)
+			for _, inputs := range []int{1, 4, 8, 16, 64} {
+				x, out := NewMatrix(inputs, n, fixture.Normal[float32](inputs*n, 2)), NewMatrix[float32](inputs, n, nil)
+				fixture.Bench(b, fmt.Sprint(inputs), n*n, func() { w.MulBatch(out, x) })
 			}
 		})
 	}
+}
+
+// These are embeddings in cache, and one head's attention cache.
+func BenchmarkViews(b *testing.B) {
+	const rows, cols, hop = 256, 768, 32
+	const positions, head = 8192, 128
+	x, y, picks := fixture.Normal[float32](positions, 2), make([]float32, positions), seeded().Perm(rows)
+	for name, weights := range weightsByName {
+		b.Run(name, func(b *testing.B) {
+			store, cache := weights(rows, cols), weights(positions, head)
+			fixture.Bench(b, "MulVec", rows*cols, func() { store.MulVec(y[:rows], x[:cols]) })
+			fixture.Bench(b, "MulRows", rows*cols, func() {
+				for some := range slices.Chunk(picks, hop) {
+					store.MulRows(y[:hop], some, x[:cols])
+				}
+			})
+			fixture.Bench(b, "RowNorms", rows*cols, func() { store.RowNorms(y[:rows]) })
+			fixture.Bench(b, "Transposed", positions*head, func() { cache.T().MulVec(y[:head], x) })
+		})
+	}
+}
+
+func BenchmarkSummaries(b *testing.B) {
+	const n = 65536
+	x := fixture.Normal[f16](n, 1)
+	fixture.Bench(b, "Sum", n, func() { Sum(x) })
+	fixture.Bench(b, "Norm", n, func() { Norm(x) })
+	fixture.Bench(b, "MinMax", n, func() { MinMax(x) })
 }
 
 func BenchmarkElementwise(b *testing.B) {

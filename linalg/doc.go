@@ -1,12 +1,13 @@
 // Package linalg computes on vectors and matrices of [half.Half], [half.BF16]
 // and float32, in any mix, without making a widened copy.
 //
-// [Dot], [SquaredDistance], [Cosine] and [Axpy] work on slices. [Gemv] and
-// [Gemm] are BLAS's products on a row-major [Matrix]. An [Operator] is a matrix
-// whose storage is known only at run time, such as a checkpoint's weights:
-// [NewScaled], [NewBlocks] and [QuantizeTiles] make one of FP8, FP6 or FP4 codes,
-// and [Linear] multiplies by any. Its transpose and its rows are views, which
-// copy nothing, and keep the same error bound.
+// [Sum], [Norm], [MinMax], [Dot], [SquaredDistance], [Cosine] and [Axpy] work
+// on slices. [Gemv] and [Gemm] are BLAS's products on a row-major [Matrix].
+//
+// An [Operator] is a matrix whose storage is known only at run time, such as a
+// checkpoint's weights: [NewScaled], [NewBlocks] and [QuantizeTiles] make one of
+// FP8, FP6 or FP4 codes, and [Linear] multiplies by any. Its transpose and its
+// rows are views, which copy nothing, and keep the same error bound.
 //
 // # Element by element
 //

@@ -9,6 +9,17 @@ import (
 	"github.com/half/half/microfloat/mx"
 )
 
+// Embeddings in FP8 take a quarter of the memory, and are searched as they are.
+func Example() {
+	embeddings := linalg.NewMatrix(3, 2, []float32{1, 0, 0.6, 0.8, 0, -1})
+	store, _ := linalg.QuantizeTiles(embeddings, microfloat.E4M3FN, 1, 2) // a scale for each row
+
+	scores := make([]float32, 3)
+	store.MulVec(scores, []float32{0, 1})
+	fmt.Printf("%.1f\n", scores)
+	// Output: [0.0 0.8 -1.0]
+}
+
 // A float32 query meets a stored Half embedding as it is.
 func ExampleCosine() {
 	embedding := make([]half.Half, 3)

@@ -195,7 +195,8 @@ func TestSameBitsOnAnyNumberOfGoroutines(t *testing.T) {
 				var want []float32
 				for _, procs := range counts {
 					runtime.GOMAXPROCS(procs)
-					require.Equal(t, procs > 1, (&product{m: s.m, n: s.n, k: s.k}).workers() > 1)
+					areSeveral := runtime.GOMAXPROCS(0) > 1 // WebAssembly has one thread, whatever is asked for.
+					require.Equal(t, areSeveral, (&product{m: s.m, n: s.n, k: s.k}).workers() > 1)
 					c := NewMatrix(s.m, s.n, slices.Clone(old))
 					Gemm(NoTrans, tB, 0.3, a, b, 0.7, c)
 					if want == nil {

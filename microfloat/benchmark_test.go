@@ -17,6 +17,7 @@ func BenchmarkFormats(b *testing.B) {
 		v := f.Make(n)
 		require.NoError(b, mf.Narrow(v, src, half.Rounding{}))
 		fixture.Bench(b, f.String()+"/Narrow", n, func() { _ = mf.Narrow(v, src, half.Rounding{}) })
+		fixture.Bench(b, f.String()+"/Stochastic", n, func() { _ = mf.NarrowStochastic(v, src, new(half.Stochastic)) })
 		fixture.Bench(b, f.String()+"/Widen", n, func() { mf.Widen(out, v) })
 		fixture.Bench(b, f.String()+"/ToE5M2", n, func() { _ = mf.Convert(e5m2, v, half.Rounding{}) })
 	}

@@ -5,6 +5,7 @@
 // fills a Vector from float32, float64, half.Half or half.BF16, [Widen] reads it
 // back, and [Convert] goes between formats. [NarrowScaled] and [WidenScaled]
 // apply one scale to a tensor or a row; package mx has scales for small blocks.
+// [NarrowStochastic] rounds at random, for training.
 //
 // Every value is rounded once, in any of six modes, and every CPU gives the same
 // bits. A value past the largest becomes Inf, or NaN in a format without Inf,

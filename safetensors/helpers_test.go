@@ -3,8 +3,10 @@ package safetensors_test
 import (
 	"bytes"
 	"encoding/binary"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -37,7 +39,7 @@ func written(tensors []st.Tensor, metadata map[string]string) []byte {
 
 // folder makes a directory of the given files.
 func folder(t *testing.T, files map[string][]byte) string {
-	dir := t.TempDir()
+	dir := tempDir(t)
 	for name, content := range files {
 		path := filepath.Join(dir, name)
 		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o777))
@@ -77,4 +79,21 @@ func formatError(t *testing.T, err error) *st.FormatError {
 	var fault *st.FormatError
 	require.ErrorAs(t, err, &fault)
 	return fault
+}
+
+// tempDir is t.TempDir without os.RemoveAll, which Wine cannot do.
+func tempDir(t testing.TB) string {
+	dir, err := os.MkdirTemp("", "safetensors")
+	require.NoError(t, err)
+	t.Cleanup(func() {
+		var paths []string
+		require.NoError(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+			paths = append(paths, path)
+			return err
+		}))
+		for _, path := range slices.Backward(paths) {
+			require.NoError(t, os.Remove(path))
+		}
+	})
+	return dir
 }

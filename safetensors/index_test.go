@@ -108,7 +108,7 @@ func TestChoiceInAFolder(t *testing.T) {
 
 	_, err = st.Open(folder(t, map[string][]byte{"a.safetensors": nil, "b.safetensors": nil}), native)
 	assert.ErrorContains(t, err, `["a.safetensors" "b.safetensors"]`)
-	_, err = st.Open(filepath.Join(t.TempDir(), "absent"), native)
+	_, err = st.Open(filepath.Join(tempDir(t), "absent"), native)
 	assert.ErrorIs(t, err, fs.ErrNotExist)
 }
 

@@ -103,7 +103,7 @@ func TestWriteReportsAFullDisk(t *testing.T) {
 }
 
 func TestSave(t *testing.T) {
-	dir := t.TempDir()
+	dir := tempDir(t)
 	path, tensors := filepath.Join(dir, "a.safetensors"), everyDType()
 	require.NoError(t, st.Save(path, tensors, nil))
 	require.NoError(t, os.Chmod(path, 0o640))
