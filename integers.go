@@ -1,6 +1,8 @@
 package half
 
 import (
+	"unsafe"
+
 	"github.com/half/half/internal/element"
 	"github.com/half/half/internal/integers"
 	"github.com/half/half/internal/isa"
@@ -11,6 +13,11 @@ import (
 type Integer interface {
 	int8 | uint8 | int16 | uint16
 }
+
+// A stageRoom holds a stage that starts a cache line. Stores across two lines would halve the speed.
+type stageRoom [stageLen + 16]float32
+
+func (r *stageRoom) aligned() []float32 { return r[-uintptr(unsafe.Pointer(r))%64/4:][:stageLen] }
 
 // FromInts multiplies each element of src by scale, in float32, and then acts as
 // [Convert]. So 1.0/255 takes pixels to [0, 1], and 1.0/32768 samples to [-1, 1).
@@ -25,10 +32,11 @@ func FromInts[D Float, S Integer](dst []D, src []S, scale float32) {
 		}
 		return
 	}
-	var stage [stageLen]float32
+	var room stageRoom
+	stage := room.aligned()
 	for i, n := range isa.Pieces(len(src), stageLen) {
 		integers.Widen(stage[:n], src[i:i+n], scale)
-		convertNearest(to.From(i), spanOf(stage[:]), n)
+		convertNearest(to.From(i), spanOf(stage), n)
 	}
 }
 
@@ -45,9 +53,10 @@ func ToInts[D Integer, S Float](dst []D, src []S, scale float32) {
 		}
 		return
 	}
-	var stage [stageLen]float32
+	var room stageRoom
+	stage := room.aligned()
 	for i, n := range isa.Pieces(len(src), stageLen) {
-		convertNearest(spanOf(stage[:]), from.From(i), n)
+		convertNearest(spanOf(stage), from.From(i), n)
 		integers.Narrow(dst[i:i+n], stage[:n], scale)
 	}
 }

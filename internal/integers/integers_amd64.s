@@ -9,7 +9,6 @@
 #define from SI
 #define left CX
 #define factor Y15
-#define sign Y14
 #define lowest Y14
 #define highest Y13
 #define lowBits Y12
@@ -31,8 +30,6 @@
 
 #define WIDEN_EIGHT(LOAD, size, k) \
 	LOAD      (8*size*k)(from), Y0 \
-	VPXOR     sign, Y0, Y0         \
-	VPSUBD    sign, Y0, Y0         \
 	VCVTDQ2PS Y0, Y0               \
 	VMULPS    factor, Y0, Y0       \
 	VMOVUPS   Y0, (32*k)(to)
@@ -47,11 +44,18 @@ loop:                          \
 
 TEXT ·widenSIMD(SB), NOSPLIT, $0-40
 	ARGUMENTS
-	VBROADCASTSS signBit+36(FP), sign
-	CMPQ         size+24(FP), $1
-	JNE          words
-	WIDEN(bytes, VPMOVZXBD, 1)
-	WIDEN(words, VPMOVZXWD, 2)
+	CMPQ size+24(FP), $1
+	JNE  twoBytes
+	CMPL signBit+36(FP), $0
+	JNE  int8s
+	WIDEN(uint8s, VPMOVZXBD, 1)
+	WIDEN(int8s, VPMOVSXBD, 1)
+
+twoBytes:
+	CMPL signBit+36(FP), $0
+	JNE  int16s
+	WIDEN(uint16s, VPMOVZXWD, 2)
+	WIDEN(int16s, VPMOVSXWD, 2)
 
 // Only the integer's own bits are kept, so that packing does not saturate. A NaN passes
 // the clamps as their first operand, and converts to 2^31, whose own bits are 0.

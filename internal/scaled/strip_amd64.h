@@ -23,9 +23,19 @@
 #define roundsLeft 0(SP)
 #define nextSums 8(SP)
 #define nextPlace 16(SP)
-#define factor 32(SP)
-#define total(k) (96+64*k)(SP)
 #define FRAME 608
+
+// The frame has room for eight vectors that start a cache line. A store across two lines is slow to read back.
+#define POINT_AT_ROOM(r) \
+	LEAQ (24+63)(SP), r \
+	ANDQ $-64, r
+
+#define total(k) (VECTOR_SIZE*k)(AX)
+
+// ADD_STRIPS counts its steps in the frame, and so has a register to keep on the room.
+#define stepsToGo roundsLeft
+#define room stepsLeft
+#define factor (room)
 
 // How many bytes after one input's step the next one's lies.
 #define INPUT (4*const_dotStep)
@@ -160,6 +170,7 @@ byEight:                                                    \
 	STEPS_OF_TWO_ROWS(byFour, DECODE, BY_FOUR, size, 4)     \
 endTile:                                                    \
 	TILE_SCALES                                             \
+	POINT_AT_ROOM(AX)                                       \
 	CMPQ    tileScale, stripJob_tileScales(task)            \
 	JEQ     firstTile                                       \
 	WITH_SCALES(SCALE_AND_ADD)                              \
@@ -204,7 +215,9 @@ endRound:                                                   \
 	MOVQ         sums+0(FP), ahead2                           \
 	MOVQ         stripJob_codes(task), codes2                 \
 	MOVQ         stripJob_blockCodes(task), blocks2           \
-	MOVQ         stripJob_steps(task), stepsLeft              \
+	MOVQ         stripJob_steps(task), AX                     \
+	MOVQ         AX, stepsToGo                                \
+	POINT_AT_ROOM(room)                                       \
 	MOVQ         stripJob_codesAhead(task), ahead             \
 step:                                                         \
 	MOVQ         codes2, codes                                \
@@ -233,7 +246,7 @@ row:                                                          \
 	ADDQ         $INPUT, ahead2                               \
 	ADDQ         $size, codes2                                \
 	ADDQ         stripJob_blocksPerStep(task), blocks2        \
-	DECQ         stepsLeft                                    \
+	DECQ         stepsToGo                                    \
 	JNE          step                                         \
 	VZEROUPPER                                                \
 	RET
