@@ -4,26 +4,33 @@ import (
 	"math"
 
 	"github.com/half/half/internal/element"
+	"github.com/half/half/internal/isa"
 	"github.com/half/half/internal/softfloat"
 )
 
 // This file has what a matrix of codes needs of its format.
 
-// A Widener widens many runs of codes into float32s, and chooses its route once.
-type Widener struct{ widening }
-
-// NewWidener ignores the codes of s.
-func NewWidener(f *Format, s Scales) Widener {
-	j := widening{format: f, decoder: f.decoder(true), scales: s, isScaled: true, limit: math.MaxFloat32}
-	j.chooseRoute()
-	return Widener{j}
+// Rows is a rectangle of codes, and where their values go. Pitches are in the units of their slices.
+type Rows struct {
+	Count, Len           int
+	DstPitch, CodesPitch int
+	ScalesPitch          int
 }
 
-// Run is WidenScaled with these scale codes.
-func (w *Widener) Run(dst []float32, src, scaleCodes []byte) {
-	j := w.widening // Storing the codes in w would move them to the heap.
-	j.scales.codes = scaleCodes
-	j.run(element.Float32Span(dst), src, 0, len(dst))
+// WidenRows is WidenScaled into float32s for each row, whose scale codes start at those of s. It chooses its route once.
+func WidenRows(f *Format, dst []float32, codes []byte, s Scales, r Rows) {
+	j := widening{format: f, decoder: f.decoder(true), scales: s, isScaled: true, limit: math.MaxFloat32}
+	j.chooseRoute()
+	isOneCall := j.route != byLookUp && j.isDirect && r.Len%groupLen == 0 && r.Len <= isa.ChunkLen
+	for i := range r.Count {
+		to, from := element.Float32Span(dst[i*r.DstPitch:][:r.Len]), codes[i*r.CodesPitch:]
+		j.scales.codes = s.codes[i*r.ScalesPitch:]
+		if isOneCall {
+			j.groups(to, from, 0, r.Len, j.packing)
+		} else {
+			j.run(to, from, 0, r.Len)
+		}
+	}
 }
 
 // TakesInTable reports whether TableScales may hold these scales. Zeros and

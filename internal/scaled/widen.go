@@ -82,30 +82,26 @@ func Transpose(dst []float32, dstPitch int, src []float32, srcPitch int, shape S
 }
 
 func (m *Matrix) widenBlocks(dst []float32, pitch int, w Window) {
+	scaleCodes := m.ScaleCodes.Data[w.Row*m.tilesPerRow+w.Col/m.Tile.Cols:]
+	rows := codec.Rows{Count: w.Rows, Len: w.Cols, DstPitch: pitch, CodesPitch: m.rowSize, ScalesPitch: m.tilesPerRow}
+	if w.Cols == m.Cols && pitch == m.Cols {
+		rows.Count, rows.Len = 1, w.Rows*w.Cols // Whole rows are one run.
+	}
+	codes := m.codesFrom(w.Row, w.Col)
 	if m.DividesByTensorScale {
-		m.widenDividedBlocks(dst, pitch, w)
+		m.widenDividedBlocks(dst, codes, scaleCodes, rows)
 		return
 	}
-	m.widenByScaleCodes(dst, pitch, w, codec.BlockScales(codecOf(m.ScaleCodes), nil, m.Tile.Cols, *m.TensorScale))
+	scales := codec.BlockScales(codecOf(m.ScaleCodes), scaleCodes, m.Tile.Cols, *m.TensorScale)
+	codec.WidenRows(m.format(), dst, codes, scales, rows)
 }
 
-func (m *Matrix) widenDividedBlocks(dst []float32, pitch int, w Window) {
+func (m *Matrix) widenDividedBlocks(dst []float32, codes, scaleCodes []byte, rows codec.Rows) {
 	var quotients [256]float32
 	for code, scale := range codecOf(m.ScaleCodes).Values() {
 		quotients[code] = codec.Product(scale / *m.TensorScale, 1) // This makes every NaN the one that a table may hold.
 	}
-	m.widenByScaleCodes(dst, pitch, w, codec.TableScales(&quotients, nil, m.Tile.Cols))
-}
-
-func (m *Matrix) widenByScaleCodes(dst []float32, pitch int, w Window, scales codec.Scales) {
-	widener := codec.NewWidener(m.format(), scales)
-	first := m.tileAt(w.Row, w.Col)
-	if w.Cols == m.Cols && pitch == m.Cols {
-		w.Rows, w.Cols = 1, w.Rows*w.Cols // Whole rows are one run.
-	}
-	for i := range w.Rows {
-		widener.Run(dst[i*pitch:][:w.Cols], m.codesFrom(w.Row+i, w.Col), m.ScaleCodes.Data[first+i*m.tilesPerRow:])
-	}
+	codec.WidenRows(m.format(), dst, codes, codec.TableScales(&quotients, scaleCodes, m.Tile.Cols), rows)
 }
 
 // The kernels know only blocks, of a group or of half a group, with a one-byte scale
@@ -115,28 +111,43 @@ const tiledRunLen = 256 * groupLen / 2
 
 // widenTiles takes at most tiledRunLen columns.
 func (m *Matrix) widenTiles(dst []float32, pitch int, w Window) {
+	firstLen := m.Tile.Cols - (m.overhang.Cols+w.Col)%m.Tile.Cols
+	if w.Cols <= firstLen {
+		m.widenOneTileAcross(dst, pitch, w)
+		return
+	}
 	var table [256]float32
 	var numbers [256]byte
-	firstLen := m.Tile.Cols - (m.overhang.Cols+w.Col)%m.Tile.Cols
 	blockLen := m.numberTiles(&numbers, firstLen, w.Cols)
-	widener := codec.NewWidener(m.format(), codec.TableScales(&table, nil, max(blockLen, groupLen/2)))
-	tiles := m.tileAt(w.Row, w.Col+w.Cols-1) + 1 - m.tileAt(w.Row, w.Col)
-
-	for i := 0; i < w.Rows; {
-		scales := m.Scales[m.tileAt(w.Row+i, w.Col):][:tiles]
-		areBlocks := blockLen > 0 && m.format().TakesInTable(scales)
-		copy(table[:], scales)
-		rowsInTile := m.Tile.Rows - (m.overhang.Rows+w.Row+i)%m.Tile.Rows
-		for range min(w.Rows-i, rowsInTile) {
+	tiles := 1 + ceilDiv(w.Cols-firstLen, m.Tile.Cols)
+	rows := codec.Rows{Len: w.Cols, DstPitch: pitch, CodesPitch: m.rowSize}
+	for top := 0; top < w.Rows; top += rows.Count {
+		rows.Count = min(w.Rows-top, m.rowsLeftInTile(w.Row+top))
+		scales := m.Scales[m.tileAt(w.Row+top, w.Col):][:tiles]
+		if blockLen > 0 && m.format().TakesInTable(scales) {
+			copy(table[:], scales)
+			asBlocks := codec.TableScales(&table, numbers[:], blockLen)
+			codec.WidenRows(m.format(), dst[top*pitch:], m.codesFrom(w.Row+top, w.Col), asBlocks, rows)
+			continue
+		}
+		for i := top; i < top+rows.Count; i++ {
 			out := dst[i*pitch:][:w.Cols]
-			codes := m.codesFrom(w.Row+i, w.Col)
-			if areBlocks {
-				widener.Run(out, codes, numbers[:])
-			} else {
-				codec.Widen(m.format(), out, codes)
-				scaleTiles(out, scales, firstLen, m.Tile.Cols)
-			}
-			i++
+			codec.Widen(m.format(), out, m.codesFrom(w.Row+i, w.Col))
+			scaleTiles(out, scales, firstLen, m.Tile.Cols)
+		}
+	}
+}
+
+func (m *Matrix) rowsLeftInTile(row int) int { return m.Tile.Rows - (m.overhang.Rows+row)%m.Tile.Rows }
+
+func (m *Matrix) widenOneTileAcross(dst []float32, pitch int, w Window) {
+	codes := m.codesFrom(w.Row, w.Col)
+	tile, rowsLeft := m.tileAt(w.Row, w.Col), m.rowsLeftInTile(w.Row)
+	for i := range w.Rows {
+		codec.WidenTimes(m.format(), dst[i*pitch:][:w.Cols], codes[i*m.rowSize:], m.Scales[tile])
+		rowsLeft--
+		if rowsLeft == 0 {
+			tile, rowsLeft = tile+m.tilesPerRow, m.Tile.Rows
 		}
 	}
 }
@@ -144,9 +155,6 @@ func (m *Matrix) widenTiles(dst []float32, pitch int, w Window) {
 // numberTiles sets the number of the tile that each block is in, along n columns
 // of which firstLen are in the first tile. It returns 0 if no blocks fit the tiles.
 func (m *Matrix) numberTiles(numbers *[256]byte, firstLen, n int) (blockLen int) {
-	if n <= firstLen {
-		return groupLen
-	}
 	for _, blockLen = range [...]int{groupLen, groupLen / 2} {
 		if firstLen%blockLen != 0 || m.Tile.Cols%blockLen != 0 {
 			continue
