@@ -27,6 +27,10 @@ func (p *product) multiplyByTiles(r region, s *scratch) {
 	if r.cols <= fewCols && p.a.colStep == 1 {
 		t.stripRows = size.tileRows // too little work to hide a trip through L2
 	}
+	if p.a.packed != nil {
+		const leastDecoded = 12 // Fewer rows do not repay choosing a way to decode them.
+		t.stripRows = min(max(t.stripRows, leastDecoded), band)
+	}
 	// With one slab, every band can use the same sums, which stay in cache.
 	sumRows := band
 	if p.k > t.slabDepth {
