@@ -2,6 +2,19 @@
 
 package linalg
 
-import "github.com/half/half/internal/isa"
+import (
+	"unsafe"
+
+	"github.com/half/half/internal/element"
+	"github.com/half/half/internal/isa"
+)
 
 var missingFeatures = &isa.Missing //nolint:unused // assembly reads it
+
+// No set of this architecture has the AVX-512 entry.
+
+func dotBlockAVX512(_, _ *float32, _ unsafe.Pointer, _ int, _ element.Kind, _, _, _, _ int) {
+	panic(noKernel)
+}
+
+func multiplyTilesAVX512(_, _, _ *float32, _, _, _, _ int, _ bool, _ *lookahead) { panic(noKernel) }

@@ -134,16 +134,23 @@ func (m *Matrix) addBand(sums []float32, kernel *dotKernel, job *stripJob, w Win
 		kernel.runStrips(&sums[0], &factors[0], job)
 		return
 	}
-	safe := m.safeScales()
 	for at := 0; at < w.Cols; at += job.steps * dotStep {
 		m.aimAtCols(job, w.Row, w.Col+at, w.Cols-at)
 		job.steps = min(job.steps, job.firstSteps)
 		kernel.runStrips(&sums[at], &factors[0], job)
-		last := m.tileAt(w.Row+w.Rows-1, w.Col+at)
-		for tile := m.tileAt(w.Row, w.Col+at); tile <= last; tile += m.tilesPerRow {
-			if !safe.has(m.Scales[tile]) {
-				spoil(sums[at:][:job.steps*dotStep])
-			}
+		if !m.hasSafeScalesDown(w.Row, w.Rows, w.Col+at) {
+			spoil(sums[at:][:job.steps*dotStep])
 		}
 	}
+}
+
+// hasSafeScalesDown looks at the tiles of one column, in some rows.
+func (m *Matrix) hasSafeScalesDown(top, rows, col int) bool {
+	safe, last := m.safeScales(), m.tileAt(top+rows-1, col)
+	for tile := m.tileAt(top, col); tile <= last; tile += m.tilesPerRow {
+		if !safe.has(m.Scales[tile]) {
+			return false
+		}
+	}
+	return true
 }

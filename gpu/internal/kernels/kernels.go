@@ -47,8 +47,10 @@ const (
 	Threads = 256
 	// Tile is the side of the part of c that one group computes.
 	Tile = 128
-	// LinearRows and LinearInputs are the part of a Linear that one group computes.
-	LinearRows, LinearInputs = 32, 8
+	// LinearRows is how many rows of weights one group of Linear takes.
+	LinearRows = 32
+	// LinearInputs is how many inputs it takes.
+	LinearInputs = 8
 	// MostElements is the most that one conversion takes, so that an index fits a Fault.
 	MostElements = 1 << 27
 )
