@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -314,9 +315,17 @@ func TestASourceThatIsRewrittenInPlaceFails(t *testing.T) {
 		_, err := file.WriteAt([]byte{1}, 1<<19)
 		assert.NoError(t, errors.Join(err, file.Close()))
 	}
+	// Where times are whole seconds, as under qemu's s390x, only a write in a later second shows.
+	age := func() {
+		if written := fixture.Must(os.Stat(in + "/" + fileName)).ModTime(); written.Nanosecond() == 0 {
+			require.NoError(t, os.Chtimes(in+"/"+fileName, written, written.Add(-time.Minute)))
+		}
+	}
+	age()
 	assert.ErrorContains(t, failedConvert(t.Context(), in, out, checkpoint.Options{Progress: rewrite}),
 		"changed while it was read")
 	assert.Empty(t, filesIn(out))
+	age()
 	_, err := checkpoint.Compare(t.Context(), open(t, in, native), open(t, in, native), rewrite)
 	assert.ErrorContains(t, err, "changed while it was read")
 }
