@@ -262,7 +262,7 @@ func TestExpertsAreWideTogether(t *testing.T) {
 func exactStack(name string, shape ...int) st.Tensor {
 	levels := []float32{0, 0.5, -1, 1.5, -2, 3, -4}
 	return floats[half.BF16](name, shape, each(shape[0]*shape[1]*shape[2], func(i int) float32 {
-		return levels[(i*i/7+i/shape[2])%len(levels)]
+		return levels[(i%49*i/7+i/shape[2])%len(levels)]
 	})...)
 }
 
