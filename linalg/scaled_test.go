@@ -240,6 +240,19 @@ func TestExtremeScalesAndInputs(t *testing.T) {
 	})
 }
 
+// Such a weight is not its code times its scale. Each scale is alone, since a NaN in another row would hide a column.
+func TestWeightsThatAreSubnormalOrSaturate(t *testing.T) {
+	kerneltest.EachPath(t, func(t *testing.T) {
+		rng := seeded()
+		for scale, size := range map[float32]float64{1e-45: 1e30, 3e38: 1e-30} {
+			q := inTiles(seeded(), microfloat.E4M3FN, 3, 128, 1, 64)
+			clear(q.scales)
+			q.scales[3] = scale
+			q.checkBothWays(t, generate(4*128, func() float64 { return size * rng.Float64() }), 1, 4)
+		}
+	})
+}
+
 // An input that was rounded with its block, or summed with it, would lose the rest.
 func TestOutlierBesideZeroWeight(t *testing.T) {
 	kerneltest.EachPath(t, func(t *testing.T) {
