@@ -41,28 +41,41 @@ const floatSize = 4
 // noBlocks are the scale codes of a step without blocks.
 var noBlocks [2]byte
 
+func (m *Matrix) weightTables() *codec.WeightTables {
+	if m.hasBlocks() {
+		return m.format().WeightTables(codecOf(m.ScaleCodes), m.Tile.Cols)
+	}
+	return m.format().WeightTables(nil, 0)
+}
+
+// stepsInTiles returns the steps in the first tile of n columns from col on, and in any later one.
+// To a kernel, a row of blocks is one tile.
+func (m *Matrix) stepsInTiles(col, n int) (first, later int) {
+	if m.hasBlocks() || m.tilesPerRow == 1 {
+		return n / dotStep, 0
+	}
+	return (m.Tile.Cols - col%m.Tile.Cols) / dotStep, m.Tile.Cols / dotStep
+}
+
 // newDotJob sets what is the same for every row, given n columns from col on.
 func (m *Matrix) newDotJob(kernel *dotKernel, col, n int) dotJob {
 	job := dotJob{
 		body:       m.dotBody(kernel),
 		half:       m.format().HalfPlan(),
+		tables:     m.weightTables(),
 		steps:      n / dotStep,
-		firstSteps: n / dotStep,
 		blockCodes: &noBlocks[0],
 		codesSkip:  m.rowSize - m.format().Size(n),
 		tilesSkip:  -floatSize,
 	}
+	job.firstSteps, job.tileSteps = m.stepsInTiles(col, n)
 	if m.hasBlocks() {
-		job.tables = m.format().WeightTables(codecOf(m.ScaleCodes), m.Tile.Cols)
 		job.tileScales = m.TensorScale
 		job.blocksPerStep = dotStep / m.Tile.Cols
 		job.blocksSkip = m.tilesPerRow - n/m.Tile.Cols
 		return job
 	}
-	job.tables = m.format().WeightTables(nil, 0)
 	if m.tilesPerRow > 1 {
-		job.firstSteps = (m.Tile.Cols - col%m.Tile.Cols) / dotStep
-		job.tileSteps = m.Tile.Cols / dotStep
 		job.tilesSkip *= m.tileAt(0, col+n-1) + 1 - m.tileAt(0, col)
 	}
 	if m.Tile.Rows == 1 {
@@ -89,7 +102,7 @@ func (m *Matrix) aim(job *dotJob, row, col, apart, rounds int) {
 		i := row + stream*apart
 		job.tilesApart[stream] = floatSize * (i/m.Tile.Rows - row/m.Tile.Rows) * m.tilesPerRow
 		if m.Tile.Rows > 1 {
-			job.rounds = min(job.rounds, m.Tile.Rows-i%m.Tile.Rows)
+			job.rounds = min(job.rounds, m.rowsLeftInTile(i))
 		}
 	}
 }

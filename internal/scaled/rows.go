@@ -101,7 +101,7 @@ func (m *Matrix) AddRows(sums []float32, w Window, factors []float32) {
 	for top := 0; top < w.Rows; top += job.rounds {
 		job.rounds = min(bandLen, w.Rows-top)
 		if m.Tile.Rows > 1 {
-			job.rounds = min(job.rounds, m.Tile.Rows-(w.Row+top)%m.Tile.Rows)
+			job.rounds = min(job.rounds, m.rowsLeftInTile(w.Row+top))
 		}
 		m.addBand(sums, kernel, &job, Window{w.Row + top, job.rounds, w.Col, w.Cols}, factors[top:])
 	}

@@ -84,13 +84,12 @@ func (m *Matrix) startStripJob(job *stripJob, kernel *dotKernel) {
 	job.body = m.dotBody(kernel)
 	job.unit = m.halfUnit(kernel)
 	job.half = m.format().HalfPlan()
+	job.tables = m.weightTables()
 	if m.hasBlocks() {
-		job.tables = m.format().WeightTables(codecOf(m.ScaleCodes), m.Tile.Cols)
 		job.tileScales = m.TensorScale
 		job.blocksPerStep = dotStep / m.Tile.Cols
 		return
 	}
-	job.tables = m.format().WeightTables(nil, 0)
 	job.blockCodes = &noBlocks[0]
 }
 
@@ -98,16 +97,12 @@ func (m *Matrix) startStripJob(job *stripJob, kernel *dotKernel) {
 func (m *Matrix) aimAtCols(job *stripJob, row, col, n int) {
 	job.codes = &m.codesFrom(row, col)[0]
 	job.steps = n / dotStep
-	job.firstSteps = job.steps
+	job.firstSteps, job.tileSteps = m.stepsInTiles(col, n)
 	if m.hasBlocks() {
 		job.blockCodes = &m.ScaleCodes.Data[m.tileAt(row, col)]
 		return
 	}
 	job.tileScales = &m.Scales[m.tileAt(row, col)]
-	if m.tilesPerRow > 1 {
-		job.firstSteps = (m.Tile.Cols - col%m.Tile.Cols) / dotStep
-		job.tileSteps = m.Tile.Cols / dotStep
-	}
 }
 
 func (m *Matrix) placeOf(row int) place {
