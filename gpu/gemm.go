@@ -150,7 +150,8 @@ func (s *Stream) sumThenRound(p product) error {
 		wide.memory[0], wide.CAt, wide.CStride = s.sums.memory, 0, p.N
 		wide.Alpha, wide.Beta = 1, 0
 		wide.CKind, wide.C = kernels.Float32, kernels.Float32.Plan(half.Rounding{})
-		if err = s.multiplyThroughBLAS(wide); err == nil {
+		err = s.multiplyThroughBLAS(wide)
+		if err == nil {
 			err = s.finish(p, driver.Address{Memory: s.sums.memory})
 		}
 		p.skipRows(band)

@@ -147,7 +147,8 @@ func (d *Destination) makeFolder(name string) (limit atomicfile.Access, err erro
 		return limit, nil
 	}
 	if name != "." {
-		if limit, err = d.makeFolder(path.Dir(name)); err != nil {
+		limit, err = d.makeFolder(path.Dir(name))
+		if err != nil {
 			return limit, err
 		}
 	}

@@ -165,7 +165,8 @@ func (t tiling) group(j *job, k *worker, start, end int64) (err error) {
 	clear(scales)
 	var floats []float32
 	for at, n := range j.pieces(start, end) {
-		if floats, err = k.readFinite(j, at, n); err != nil {
+		floats, err = k.readFinite(j, at, n)
+		if err != nil {
 			return err
 		}
 		t.Measure(scales, floats, at-start)
@@ -175,7 +176,8 @@ func (t tiling) group(j *job, k *worker, start, end int64) (err error) {
 	}
 	for at, n := range j.pieces(start, end) {
 		if int64(n) < end-start {
-			if floats, err = k.reader.Floats(j.Tensor, at, n); err != nil {
+			floats, err = k.reader.Floats(j.Tensor, at, n)
+			if err != nil {
 				return err
 			}
 		}

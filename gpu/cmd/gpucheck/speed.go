@@ -94,7 +94,8 @@ func (b *bench) timePyTorch(python string, info gpu.Info) {
 		device = fmt.Sprint("cuda:", info.Index)
 	}
 	var err error
-	if b.pyTorch, err = timePyTorch(python, b.side, device); err != nil {
+	b.pyTorch, err = timePyTorch(python, b.side, device)
+	if err != nil {
 		fmt.Printf("\nPyTorch is not timed (%v). -python may name a program that has it.\n", err)
 	}
 }

@@ -25,7 +25,8 @@ func timePyTorch(python string, side int, device string) (map[string]float64, er
 	rates := map[string]float64{}
 	for line := range strings.Lines(string(out)) {
 		name, rate, _ := strings.Cut(strings.TrimSpace(line), "\t")
-		if rates[name], err = strconv.ParseFloat(rate, 64); err != nil {
+		rates[name], err = strconv.ParseFloat(rate, 64)
+		if err != nil {
 			return nil, err
 		}
 	}

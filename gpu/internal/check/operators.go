@@ -51,7 +51,8 @@ func inTiles(f *microfloat.Format, tileRows, tileCols int) storage {
 	return storage{name, func(s *session, rows, cols int, values []float32) linalg.Operator {
 		codes := f.Make(len(values))
 		must(microfloat.Narrow(codes, values, half.Rounding{Saturate: true}))
-		scales := s.floats(tilesIn(rows, tileRows)*tilesIn(cols, tileCols), func() float32 { return pick[float32](s, 0.5, 1, -1.5, 3) })
+		tiles := tilesIn(rows, tileRows) * tilesIn(cols, tileCols)
+		scales := s.floats(tiles, func() float32 { return pick[float32](s, 0.5, 1, -1.5, 3) })
 		return linalg.NewScaled(rows, cols, codes, tileRows, tileCols, scales)
 	}}
 }

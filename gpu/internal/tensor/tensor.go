@@ -85,10 +85,12 @@ func init() {
 	for line := range strings.Lines(shapes) {
 		var n [8]int
 		numbers := strings.NewReplacer("(", " ", ",", "", ")", "").Replace(line)
-		if _, err := fmt.Sscanf(numbers, "LINEAR %d %d %d %d %d %d %d", &n[0], &n[1], &n[2], &n[3], &n[4], &n[5], &n[6]); err == nil {
+		_, err := fmt.Sscanf(numbers, "LINEAR %d %d %d %d %d %d %d", &n[0], &n[1], &n[2], &n[3], &n[4], &n[5], &n[6])
+		if err == nil {
 			addLinears(n[0], n[1], n[2], n[3], n[4], n[5], n[6])
 		}
-		if _, err := fmt.Sscanf(numbers, "GEMM %d %d %d %d %d %d", &n[0], &n[1], &n[2], &n[3], &n[4], &n[5]); err == nil {
+		_, err = fmt.Sscanf(numbers, "GEMM %d %d %d %d %d %d", &n[0], &n[1], &n[2], &n[3], &n[4], &n[5])
+		if err == nil {
 			addGemms(n[0], n[1], n[2], n[3], n[4], n[5])
 		}
 	}
