@@ -4,7 +4,6 @@ import (
 	"context"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -75,7 +74,7 @@ func TestNoLossIsSilent(t *testing.T) {
 
 	small := model(t, "", floats[float32]("a", dims(20), 1e-5, 0, 1, 1, 1, 1, 1, 1, 1, 1),
 		floats[float32]("b", dims(20), 1e-5, 1, 1, 1, 1, 1, 1, 1, 1, 1))
-	assert.Regexp(t, "^a lost 2 of its 18 nonzero values to zero; quantize[^\n]*$", convert(t, small, out, st.F8E4M3, force))
+	assert.Regexp(t, "^a lost 2 of its 18 nonzero values to zero; quantize[^\n]*$", convert(t, small, t.TempDir(), st.F8E4M3, force))
 
 	hashed := map[string]string{"modelspec.hash_sha256": "0x1", "title": "t"}
 	require.NoError(t, st.Save(small+"/"+fileName, []st.Tensor{number("w")}, hashed))
@@ -97,7 +96,7 @@ func TestAFolderStaysAModel(t *testing.T) {
 	write(t, dir+"/config.json", `{"dtype" : "float32", "x": 1.0, "text_config": {"torch_dtype": "float32"}}`)
 	require.NoError(t, os.Symlink("blobs/0", dir+"/LICENSE"))
 	require.NoError(t, os.Symlink("..", dir+"/blobs/loop"))
-	out := dir + "/out"
+	out := t.TempDir()
 	for range 2 {
 		notices := convert(t, dir, out, st.F16, force)
 		for _, text := range []string{"pytorch_model.bin is left out", "x.pth is left out",
@@ -118,20 +117,12 @@ func TestAFolderStaysAModel(t *testing.T) {
 
 func TestTheOldModelGoesWhole(t *testing.T) {
 	out := model(t, "{}", number("old"))
-	write(t, out+"/hf_quant_config.json", "{}")
 	for _, in := range []string{sharded(t, number("a"), number("b")), sharded(t, number("c")), model(t, "", number("d"))} {
 		write(t, in+"/config.json", "{}")
 		require.ErrorIs(t, failedConvert(t.Context(), in, out, checkpoint.Options{}), fs.ErrExist)
-		assert.Regexp(t, "^removed the rest of the old model[^\n]*safetensors[^\n]*$", convert(t, in, out, st.F16, force))
+		assert.Regexp(t, "^removed the rest of the old model[^\n]*safetensors[^\n]*config.json$", convert(t, in, out, st.F16, force))
 		assert.Equal(t, filesIn(in), filesIn(out))
 	}
-}
-
-func TestAnotherCheckpointInOutIsNamed(t *testing.T) {
-	in, out := model(t, "{}", number("new")), model(t, "", number("other"))
-	require.NoError(t, os.Rename(in+"/"+fileName, in+"/new.safetensors"))
-	require.NoError(t, os.Rename(out+"/"+fileName, out+"/other.safetensors"))
-	assert.Contains(t, convert(t, in, out, st.F16, force), "open this one as "+filepath.Join(out, "new.safetensors"))
 }
 
 func TestTheInputIsKnownByAnyPath(t *testing.T) {

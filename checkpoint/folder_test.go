@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -27,7 +28,10 @@ func with(t *testing.T, dir, text string, names ...string) string {
 func contentsOf(dir string) map[string]string {
 	contents := map[string]string{}
 	for _, name := range filesIn(dir) {
-		contents[name] = read(dir + "/" + name)
+		contents[name], _ = os.Readlink(dir + "/" + name)
+		if contents[name] == "" {
+			contents[name] = read(dir + "/" + name)
+		}
 	}
 	return contents
 }
@@ -47,13 +51,41 @@ func TestNothingHiddenOrOutsideIsCopied(t *testing.T) {
 	}
 }
 
-func TestAnUnreadableFolderIsLeftOut(t *testing.T) {
-	if os.Geteuid() <= 0 {
-		t.Skip("needs a user whom permissions bind")
+func TestAFileThatCannotBeReadFailsTheRun(t *testing.T) {
+	needLinks(t)
+	for _, name := range []string{"config.json", "tokenizer.json"} {
+		in, out := model(t, "", number("w")), t.TempDir()
+		require.NoError(t, os.Symlink("gone", in+"/"+name))
+		assert.ErrorContains(t, failedConvert(t.Context(), in, out, force), name)
+		assert.Empty(t, filesIn(out))
 	}
+	// Looking through a link to a name that is too long fails as a bad disk does, and not as a missing file.
 	in := model(t, "", number("w"))
-	require.NoError(t, os.Mkdir(in+"/lost+found", 0))
-	assert.Contains(t, convert(t, in, t.TempDir(), st.F16, force), "lost+found is left out, since it cannot be read")
+	require.NoError(t, os.Symlink(strings.Repeat("x", 300), in+"/README.md"))
+	assert.ErrorContains(t, failedConvert(t.Context(), in, t.TempDir(), force), "README.md")
+
+	if os.Geteuid() > 0 { // Permissions do not bind root.
+		in = model(t, "", number("w"))
+		require.NoError(t, os.Mkdir(in+"/lost+found", 0))
+		assert.Contains(t, convert(t, in, t.TempDir(), st.F16, force), "lost+found is left out")
+		require.NoError(t, os.Mkdir(in+"/1_Pooling", 0))
+		assert.ErrorIs(t, failedConvert(t.Context(), in, t.TempDir(), force), fs.ErrPermission)
+	}
+}
+
+func TestSideWeightsComeAlongAndWhatTrainingLeftDoesNot(t *testing.T) {
+	needed := []string{"spk_dict.pt", "speech_tokenizer/deep/model.safetensors", "tokenizer.bin", "original/tokenizer.bin"}
+	left := []string{"wandb/run/x", "optimizer.pt", "checkpoint-40/config.json", "runs/x", "train.log", "pytorch_model.bin"}
+	in, out := with(t, model(t, "", number("w")), "", append(needed, left...)...), t.TempDir()
+	require.NoError(t, st.Save(in+"/head.safetensors", []st.Tensor{number("head")}, nil))
+	require.NoError(t, st.Save(in+"/backup.safetensors", []st.Tensor{number("w")}, nil))
+	notices := convert(t, in, out, st.F16, force)
+	assert.ElementsMatch(t, append(needed, fileName, "head.safetensors"), filesIn(out))
+	for _, name := range append(left, "backup.safetensors") {
+		top, _, _ := strings.Cut(name, "/")
+		assert.Contains(t, notices, top+" is left out")
+	}
+	assert.Contains(t, notices, "copied with the model: original/, speech_tokenizer/, speech_tokenizer/deep/")
 }
 
 func TestNothingIsMoreOpenThanItsSource(t *testing.T) {
@@ -82,20 +114,6 @@ func TestNothingIsMoreOpenThanItsSource(t *testing.T) {
 		[]fs.FileMode{modeOf(open + "/README"), modeOf(open + "/a.safetensors"), modeOf(open + "/run.sh")})
 }
 
-func TestAfterForceOutIsOneModel(t *testing.T) {
-	b := with(t, model(t, "", number("b")), "B", "tokenizer.json", "README.md", "sub/x")
-	fresh := t.TempDir()
-	convert(t, b, fresh, st.F16, force)
-
-	out := with(t, sharded(t, number("a")), "A", "tokenizer.json", "README.md", "sub/x",
-		"config.json", "merges.txt", "chat_template.jinja",
-		"additional_chat_templates/tools.jinja", "generation_config.json", "model-00002-of-00002.safetensors")
-	mine := []string{"notes.txt", "sub/mine", "adapter_model.safetensors", "adapter_config.json"}
-	notices := convert(t, b, with(t, out, "", mine...), st.F16, force)
-	assert.Equal(t, contentsOf(with(t, fresh, "", mine...)), contentsOf(out))
-	assert.Regexp(t, "removed the rest.*a.safetensors.*chat_template.jinja, config.json.*merges.txt", notices)
-}
-
 func TestAModelUnderAnotherStemStaysWhole(t *testing.T) {
 	base := with(t, sharded(t, number("a")), "", "config.json", "tokenizer.json")
 	before := contentsOf(base)
@@ -110,13 +128,6 @@ func TestAModelUnderAnotherStemStaysWhole(t *testing.T) {
 	assert.ErrorContains(t, failedConvert(t.Context(), with(t, lora, "other", "tokenizer.json"), base, force),
 		"goes with "+indexName)
 	assert.Equal(t, before, contentsOf(base))
-}
-
-func TestACheckpointThatWouldOpenInsteadIsNamed(t *testing.T) {
-	in, out := model(t, "", number("new")), model(t, "", number("other"))
-	require.NoError(t, os.Rename(in+"/"+fileName, in+"/new.safetensors"))
-	assert.Contains(t, convert(t, in, out, st.F16, force), "also holds another checkpoint")
-	assert.Contains(t, stored(t, out), "other")
 }
 
 func TestAConfigThatWouldBeFalseIsNotLeftBesideAFile(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -27,7 +28,8 @@ type settings struct {
 	NotConverted []string `json:"modules_to_not_convert"`
 	Ignored      []string `json:"ignored_layers"`
 	Groups       map[string]struct {
-		Format string `json:"format"`
+		Format string          `json:"format"`
+		Inputs json.RawMessage `json:"input_activations"`
 	} `json:"config_groups"`
 }
 
@@ -143,9 +145,53 @@ func TestTheConfigHasWhatEachLoaderReads(t *testing.T) {
 	in := typed(t, "falcon", "transformer.h.0.mlp.dense_h_to_4h", "lm_head")
 	out, _ := quantized(t, in, checkpoint.FP8, keep())
 	assert.Equal(t, "float-quantized", settingsIn(t, out).Groups["group_0"].Format)
-	out, report := quantized(t, in, checkpoint.FP8Block, keep())
+	assert.JSONEq(t, `{"num_bits": 8, "type": "float", "strategy": "token", "dynamic": true, "symmetric": true}`,
+		string(settingsIn(t, out).Groups["group_0"].Inputs))
+	out, _ = quantized(t, in, checkpoint.MXFP8, keep())
+	assert.Nil(t, settingsIn(t, out).Groups["group_0"].Inputs)
+	out, _ = quantized(t, in, checkpoint.FP8Block, forVLLM)
 	assert.Equal(t, []string{"lm_head"}, settingsIn(t, out).Ignored)
-	assert.Contains(t, noticesOf(report), "on a GPU, transformers 5.17 misreads falcon in fp8-block")
+}
+
+var forVLLM, forTransformers = checkpoint.Options{For: checkpoint.VLLM}, checkpoint.Options{For: checkpoint.Transformers}
+
+func TestWideLayersAreListedUnderVLLMsNames(t *testing.T) {
+	in := model(t, `{"model_type": "granitemoehybrid"}`, random[half.BF16]("model.layers.3.mamba.out_proj.weight", 128, 128),
+		random[half.BF16]("model.layers.3.mamba.in_proj.weight", 136, 128),
+		random[half.BF16]("model.layers.3.block_sparse_moe.input_linear.weight", 2, 128, 128))
+	out, _ := quantized(t, in, checkpoint.FP8Block, keep())
+	assert.Subset(t, settingsIn(t, out).Ignored, []string{"model.layers.3.mixer.in_proj", "model.layers.3.block_sparse_moe.experts"})
+	assert.NotContains(t, settingsIn(t, out).Ignored, "model.layers.3.mixer.out_proj")
+	out, _ = quantized(t, in, checkpoint.FP8, keep("*in_proj*"))
+	requireIgnores(t, out, true, "model.layers.3.mixer.in_proj")
+	requireIgnores(t, out, false, "model.layers.3.mixer.out_proj")
+}
+
+func TestAModelThatALoaderMisreadsIsOnlyForTheOther(t *testing.T) {
+	falconH1 := model(t, `{"model_type": "falcon_h1"}`, random[half.BF16]("h.0.mamba.in_proj.weight", 136, 128),
+		random[half.BF16]("h.0.mamba.out_proj.weight", 128, 128), random[half.BF16]("h.1.mamba.out_proj.weight", 128, 128))
+	for _, c := range []struct {
+		in           string
+		scheme       checkpoint.Scheme
+		keep         []string
+		right, wrong checkpoint.Loader
+		serving      string
+	}{
+		{mixtral(t), checkpoint.NVFP4, nil, checkpoint.VLLM, checkpoint.Transformers, ": fp8, fp8-block, mxfp4;"},
+		{typed(t, "falcon", "h.0.dense"), checkpoint.FP8Block, nil, checkpoint.VLLM, checkpoint.Transformers, ": fp8, mxfp8;"},
+		{falconH1, checkpoint.FP8Block, nil, checkpoint.Transformers, checkpoint.VLLM, ": fp8, mxfp8, mxfp4, nvfp4;"},
+		{falconH1, checkpoint.FP8, []string{"h.1.*"}, checkpoint.Transformers, checkpoint.VLLM, "h.1.mamba.out_proj"},
+	} {
+		out := t.TempDir()
+		for _, loader := range []checkpoint.Loader{"", c.wrong} {
+			_, err := checkpoint.Quantize(t.Context(), c.in, out, c.scheme, checkpoint.Options{For: loader, Keep: c.keep})
+			assert.ErrorContains(t, err, c.serving)
+			assert.ErrorContains(t, err, "give -for "+string(c.right))
+		}
+		assert.Empty(t, filesIn(out))
+		_, report := quantized(t, c.in, c.scheme, checkpoint.Options{For: c.right, Keep: c.keep})
+		assert.Contains(t, noticesOf(report), "wrong results without an error")
+	}
 }
 
 func TestOnlyWhatALoaderTakesQuantisedIs(t *testing.T) {
@@ -157,6 +203,8 @@ func TestOnlyWhatALoaderTakesQuantisedIs(t *testing.T) {
 		{"ctrl", "transformer.w", checkpoint.FP8},
 		{"imagegpt", "h.0.attn.c_attn", checkpoint.FP8},
 		{"deepseek_v3", "h.1.eh_proj", checkpoint.FP8Block},
+		{"deepseek_v32", "h.1.self_attn.indexer.wk", checkpoint.FP8Block},
+		{"jamba", "h.1.mamba.x_proj", checkpoint.FP8},
 		{"t5", "h.0.wo", checkpoint.FP8Block},
 		{"mamba", "h.0.mixer.out_proj", checkpoint.NVFP4},
 		{"gpt_bigcode", "h.0.mlp.c_proj", checkpoint.MXFP4},
@@ -180,6 +228,7 @@ func TestQuantizeRefusesWhatWouldNotLoad(t *testing.T) {
 			random[half.BF16]("block.0.q.weight", 32, 32)),
 		"this is an adapter": typed(t, "", "layers.0.q_proj.lora_A", "layers.0.q_proj.lora_B"),
 		"PEFT would load":    peft,
+		"merge it":           typed(t, "", "blocks.0.qkv_lora1.down", "blocks.0.q.lora_linear_layer.up"),
 		"other parameters than a linear one": model(t, "{}", random[half.BF16]("l.weight", 32, 32),
 			random[half.BF16]("l.weight_integer", 32)),
 	} {
@@ -218,6 +267,19 @@ func TestFusedLayersShareASecondScale(t *testing.T) {
 	}
 }
 
+// The largest value is in the first of several tasks, and then in the first of two fused layers.
+func TestTheSecondScaleIsOfTheLargestValueWhereverItIs(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	long := raw("h.0.w2.weight", st.BF16, dims(1025, 4096), 0x80, 0x3f)
+	long.Data[1] = 0x41 // 16, where the rest are 1
+	out, _ := quantized(t, model(t, "{}", long, floats[half.BF16]("h.0.w1.weight", dims(2, 16), 8),
+		floats[half.BF16]("h.0.w3.weight", dims(2, 16), 2)), checkpoint.NVFP4, keep())
+	got := stored(t, out)
+	for layer, largest := range map[string]float32{"w2": 16, "w1": 8, "w3": 8} {
+		assert.InEpsilon(t, 2688/largest, got["h.0."+layer+".weight_global_scale"].At(0), 1e-6, layer)
+	}
+}
+
 func TestAMatrixThatBecomesZeroIsNamed(t *testing.T) {
 	in := model(t, "{}", floats[half.BF16]("dead.weight", dims(2, 32), 1e-37), floats[half.BF16]("zero.weight", dims(2, 32), 0),
 		floats[half.BF16]("live.weight", dims(2, 32), 0, 1))
@@ -233,17 +295,26 @@ func mixtral(t *testing.T) string {
 	return typed(t, "mixtral", layers...)
 }
 
-func TestLoadersThatMisreadExpertsAreNamed(t *testing.T) {
-	for scheme, notice := range map[checkpoint.Scheme]string{
-		checkpoint.NVFP4:    "^transformers 5.17 misreads experts in nvfp4; it loads them in fp8, fp8-block and mxfp4$",
-		checkpoint.MXFP8:    "^transformers 5.17 misreads experts in mxfp8",
-		checkpoint.FP8:      "^vLLM .* wants fp8-block",
-		checkpoint.FP8Block: "^$",
-		checkpoint.MXFP4:    "^$",
+func TestLoadersThatFailWithAnErrorAreNamed(t *testing.T) {
+	diffusers := model(t, `{"_diffusers_version": "0.35.2"}`, random[half.BF16]("blocks.0.to_q.weight", 32, 32))
+	for _, c := range []struct {
+		in     string
+		scheme checkpoint.Scheme
+		notice string
+	}{
+		{mixtral(t), checkpoint.MXFP8, "^in mxfp8, transformers 5.17 cannot load experts; .*: fp8, fp8-block, mxfp4$"},
+		{mixtral(t), checkpoint.FP8, "^$"},
+		{mixtral(t), checkpoint.FP8Block, "^$"},
+		{mixtral(t), checkpoint.MXFP4, "^$"},
+		{typed(t, "gpt_neox", "h.0.query_key_value"), checkpoint.NVFP4, "^in nvfp4, vLLM cannot load"},
+		{typed(t, "mamba", "h.0.mixer.in_proj"), checkpoint.FP8, "^in fp8, vLLM cannot load"},
+		{diffusers, checkpoint.FP8, "diffusers 0.35 loads none of the schemes"},
 	} {
-		_, report := quantized(t, mixtral(t), scheme, keep())
-		assert.Regexp(t, notice, noticesOf(report), scheme)
+		_, report := quantized(t, c.in, c.scheme, keep())
+		assert.Regexp(t, c.notice, noticesOf(report), c.scheme)
 	}
+	_, err := checkpoint.Quantize(t.Context(), mixtral(t), t.TempDir(), checkpoint.MXFP8, forTransformers)
+	assert.ErrorContains(t, err, "cannot load experts")
 }
 
 func TestExpertsAreWideTogether(t *testing.T) {
@@ -327,7 +398,7 @@ func TestStacksAreQuantisedWhereALoaderReadsThem(t *testing.T) {
 	assert.Len(t, quantisedNames(t, out), 1+2*3)
 
 	write(t, in+"/config.json", `{"model_type": "mistral4"}`)
-	out, report := quantized(t, in, checkpoint.FP8Block, keep())
+	out, report := quantized(t, in, checkpoint.FP8Block, forVLLM)
 	assert.Equal(t, dims(2, 2, 1), stored(t, out)["h.0.mlp.experts.gate_up_proj_scale_inv"].Shape)
 	assert.Contains(t, noticesOf(report), "without a GPU")
 	for _, d := range compare(t, in, out) {

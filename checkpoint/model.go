@@ -35,16 +35,23 @@ type Model struct {
 	isClosed bool
 }
 
-// Open reads the headers of what [safetensors.Open] takes, and any config.json
-// beside it. It panics if o.Policy is invalid. The options bear on [Model.Operator].
+// Open reads the headers of what [safetensors.Open] takes, any config.json beside it,
+// and a sample of any FP8 that has no scale. It panics if o.Policy is invalid. The options bear on [Model.Operator].
 //
 // A weight whose values cannot be had does not stop the model from opening:
 // asking for them gives the error.
-func Open(path string, o safetensors.Options) (*Model, error) {
+func Open(path string, o safetensors.Options) (*Model, error) { return open(path, o, false) }
+
+// OpenUnscaled is [Open] for a model whose FP8 is known to be a plain cast. It overrules the refusals
+// that rest on a tensor's neighbours, on its values or on its file's name. It does not
+// overrule a config or a marker, and scales in a known layout are still applied.
+func OpenUnscaled(path string, o safetensors.Options) (*Model, error) { return open(path, o, true) }
+
+func open(path string, o safetensors.Options, isUnscaled bool) (*Model, error) {
 	if o.Policy > safetensors.KeepNative {
 		panic(fmt.Sprint("checkpoint: invalid Policy ", o.Policy))
 	}
-	paired, err := convention.Open(path)
+	paired, err := convention.Open(path, isUnscaled)
 	if err != nil {
 		return nil, err
 	}
@@ -60,9 +67,13 @@ func (m *Model) Weights() []Weight {
 	return all
 }
 
+// Notices returns sentences for the user about what [Model.Weights] does not show: tensors and files
+// that a sharded model's index leaves out, and FP8 that is taken at face value beside layers with scales.
+func (m *Model) Notices() []string { return append(m.paired.Notices(), m.paired.UnscaledNotices()...) }
+
 // Float32s returns a floating weight's values in new memory, with its scales
-// applied in float32. FP8 without a scale has the scale 1, unless the config or the
-// file's name shows that it should have one.
+// applied in float32. FP8 without a scale is taken at face value only if nothing
+// shows that it should have one: see [OpenUnscaled].
 //
 // The error wraps [safetensors.ErrNotFound] for an unknown name, and
 // [errors.ErrUnsupported] for a way of quantising that this package does not read.

@@ -6,14 +6,11 @@ import (
 	"flag"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/half/half/checkpoint"
-	"github.com/half/half/internal/formats"
-	"github.com/half/half/safetensors"
 )
 
-const diffHelp = `Usage: half diff [-json] [-tolerance T] A B
+const diffHelp = `Usage: half diff [-json] [-tolerance T] [-unscaled] A B
 
 Compares two checkpoints by value, whatever their dtypes, scales and shards. It
 prints the largest and the RMS error of each weight, and what only one has. NaN
@@ -50,6 +47,7 @@ var errDifferent = errors.New("the checkpoints differ")
 func declareDiff(flags *flag.FlagSet) func([]string) error {
 	asJSON := flags.Bool("json", false, "print JSON")
 	tolerance := flags.Float64("tolerance", 0, "the largest absolute `difference` that counts as equal")
+	isUnscaled := flags.Bool("unscaled", false, unscaledHelp)
 	return func(args []string) error {
 		switch {
 		case len(args) != 2:
@@ -57,7 +55,7 @@ func declareDiff(flags *flag.FlagSet) func([]string) error {
 		case !(*tolerance >= 0):
 			return usageError("-tolerance must be 0 or more")
 		}
-		differences, err := compare(args)
+		differences, err := compare(args, *isUnscaled)
 		if err != nil {
 			return err
 		}
@@ -74,38 +72,23 @@ func declareDiff(flags *flag.FlagSet) func([]string) error {
 	}
 }
 
-func compare(paths []string) ([]checkpoint.Difference, error) {
+func compare(paths []string, isUnscaled bool) ([]checkpoint.Difference, error) {
 	var models []*checkpoint.Model
 	for _, path := range paths {
-		m, err := checkpoint.Open(path, safetensors.Options{})
+		m, err := openModel(path, isUnscaled)
 		if err != nil {
 			return nil, err
 		}
 		defer func() { _ = m.Close() }() // it was only read
 		models = append(models, m)
-		sayLeftOut("diff", path)
-		sayUnscaled(path, m.Weights())
+		for _, notice := range m.Notices() {
+			say("diff", path+": "+notice)
+		}
 	}
 	shown := new(progress)
 	defer shown.clear()
 	return checkpoint.Compare(context.Background(), models[0], models[1], shown.callback())
 }
-
-// sayUnscaled names the FP8 weights that have no scale, if others have.
-func sayUnscaled(path string, weights []checkpoint.Weight) {
-	var names []string
-	for _, w := range weights {
-		if w.Scaling == "" && w.DType.Bits() == 8 && formats.Of(w.DType) != nil {
-			names = append(names, w.Name)
-		}
-	}
-	if len(names) > 0 && slices.ContainsFunc(weights, isScaled) {
-		say("diff", path+" has layers with scales, but these FP8 tensors have none, and are taken to have the scale 1: "+
-			strings.Join(names, ", "))
-	}
-}
-
-func isScaled(w checkpoint.Weight) bool { return w.Scaling != "" }
 
 func summarize(differences []checkpoint.Difference, tolerance float64) comparison {
 	c := comparison{true, []compared{}, []string{}, []string{}}

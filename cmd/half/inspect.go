@@ -18,11 +18,12 @@ import (
 	"github.com/half/half/safetensors"
 )
 
-const inspectHelp = `Usage: half inspect [-json] [-stats] FILE
+const inspectHelp = `Usage: half inspect [-json] [-stats] [-unscaled] FILE
 
 Lists the tensors of a safetensors file, an index or a model's folder, with
 totals and metadata. For a quantised model it adds each weight's scheme, and the
-true count of values. Only -stats reads more than the headers.
+true count of values. Without -stats it reads only the headers, and a sample of
+any FP8 that has no scale.
 
 A tensor fits a type if 'half convert' would take it without -saturate.
 
@@ -69,19 +70,19 @@ func declareInspect(flags *flag.FlagSet) func([]string) error {
 	asJSON := flags.Bool("json", false, "print JSON")
 	withStats := flags.Bool("stats", false,
 		"add each tensor's finite range, NaNs and infinities, and whether it fits f16 and FP8")
+	isUnscaled := flags.Bool("unscaled", false, unscaledHelp)
 	return func(args []string) error {
 		if len(args) != 1 {
 			return usageError("give one file, index or folder")
 		}
 		var l listing
 		// First, since its errors know which weight a lost scale belongs to.
-		if err := l.addWeights(args[0]); err != nil {
+		if err := l.addWeights(args[0], *isUnscaled); err != nil {
 			return err
 		}
 		if err := l.addTensors(args[0], *withStats); err != nil {
 			return err
 		}
-		sayLeftOut("inspect", args[0])
 		if *asJSON {
 			return printJSON(l)
 		}
@@ -89,11 +90,13 @@ func declareInspect(flags *flag.FlagSet) func([]string) error {
 	}
 }
 
-func (l *listing) addWeights(path string) error {
-	m, err := checkpoint.Open(path, safetensors.Options{})
+func (l *listing) addWeights(path string, isUnscaled bool) error {
+	m, err := openModel(path, isUnscaled)
 	if err != nil {
 		return err
 	}
+	say("inspect", m.Notices()...)
+	isScaled := func(w checkpoint.Weight) bool { return w.Scaling != "" }
 	if weights := m.Weights(); slices.ContainsFunc(weights, isScaled) {
 		for _, w := range weights {
 			n := safetensors.Info{Shape: w.Shape}.Len()
@@ -101,15 +104,6 @@ func (l *listing) addWeights(path string) error {
 		}
 	}
 	return m.Close()
-}
-
-// sayLeftOut names the files beside an index that it does not list.
-func sayLeftOut(command, path string) {
-	if entry, err := tensorfile.Locate(path); err == nil && tensorfile.IsIndex(entry) {
-		if index, err := tensorfile.ReadIndex(entry); err == nil {
-			say(command, tensorfile.LeftOut(entry, index.Shards())...)
-		}
-	}
 }
 
 func (l *listing) addTensors(path string, withStats bool) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"strings"
 
 	"github.com/half/half/checkpoint"
 	"github.com/half/half/internal/formats"
@@ -13,10 +14,10 @@ import (
 const quantizeHelp = `Usage: half quantize -to SCHEME [flags] IN OUT
 
 Quantises a model's linear layers and experts, and says so in its config.json.
-Other matrices stay wide, and are listed with the reason. Inputs are not
-quantised.
+Other matrices stay wide, and are listed with the reason. A model that
+transformers or vLLM is known to load wrongly is refused, unless -for names the other.
 
-  fp8         E4M3, with a scale for each row
+  fp8         E4M3, with a scale for each row; the loader rounds inputs to FP8 too
   fp8-block   E4M3, with a scale for each tile of 128×128, as DeepSeek has it
   mxfp8       E4M3, with a power of two for each block of 32
   mxfp4       E2M1, likewise
@@ -42,6 +43,13 @@ func declareQuantize(flags *flag.FlagSet) func([]string) error {
 		return errors.New("choose " + schemeNames)
 	})
 	w := declareWriter(flags, "quantize")
+	flags.Func("for", "write for this `loader` alone: transformers or vllm", func(name string) error {
+		w.For = checkpoint.Loader(strings.ToLower(name))
+		if w.For != checkpoint.Transformers && w.For != checkpoint.VLLM {
+			return errors.New("choose transformers or vllm")
+		}
+		return nil
+	})
 	return func(args []string) error {
 		if to == "" {
 			return usageError("-to is required: " + schemeNames)

@@ -71,3 +71,33 @@ func TestTheHelpsExamplesWork(t *testing.T) {
 		}
 	}
 }
+
+func TestDiffCountsEveryWeight(t *testing.T) {
+	saved(t, tensor("a", 1.0), tensor("b", 2.0), tensor("c", 3.0))
+	require.NoError(t, st.Save("other", []st.Tensor{tensor("a", 1.0), tensor("b", 2.5), tensor("c", 3.0)}, nil))
+	assert.Contains(t, invoke(t, 1, "diff", "in", "other"), "1 different")
+}
+
+func TestDiffSaysWhatAnIndexLeavesOut(t *testing.T) {
+	saved(t, tensor("a", 1.0))
+	require.NoError(t, os.Mkdir("model", 0o777))
+	require.NoError(t, st.Save("model/1", []st.Tensor{tensor("a", 1.0), tensor("unlisted", 2.0)}, nil))
+	require.NoError(t, os.WriteFile("model/model.safetensors.index.json", []byte(`{"weight_map": {"a": "1"}}`), 0o666))
+	finish(t, 0, commandFor("diff", "in", "model"), "unlisted is left out, since the index does not list it")
+}
+
+func TestEverySubcommandTakesUnscaled(t *testing.T) {
+	codes := coded("h.0.up.weight", st.F8E4M3, slices.Repeat([]byte{0x70}, 64)...)
+	codes.Shape = []int{2, 32}
+	saved(t, codes)
+	assert.Contains(t, invoke(t, 0, "inspect", "in"), "cannot be read")
+	assert.NotContains(t, invoke(t, 0, "inspect", "-unscaled", "in"), "cannot be read")
+	assert.Contains(t, invoke(t, 2, "diff", "in", "in"), "-unscaled")
+	assert.Contains(t, invoke(t, 1, "dequantize", "in", "out"), "-unscaled")
+	assert.Contains(t, invoke(t, 1, "quantize", "-to", "mxfp8", "in", "out"), "-unscaled")
+	assert.Contains(t, converted(t, 0, "-to f16 in copied", "-unscaled"), "0 tensors cast")
+	assert.Contains(t, converted(t, 0, "-to f16 -unscaled in cast"), "1 tensor cast")
+	finish(t, 0, commandFor("quantize", "-to", "mxfp8", "-unscaled", "-for", "vLLM", "in", "out"), "no config.json")
+	invoke(t, 0, "diff", "-unscaled", "in", "out")
+	assert.Contains(t, invoke(t, 2, "quantize", "-to", "fp8", "-for", "sglang", "in", "out"), "choose transformers or vllm")
+}

@@ -41,7 +41,8 @@ func declareWriter(flags *flag.FlagSet, command string) *writer {
 		return err
 	})
 	flags.BoolVar(&w.Measure, "report", false, "print the error in each tensor that changes")
-	flags.BoolVar(&w.Force, "force", false, "replace an existing OUT")
+	flags.BoolVar(&w.Force, "force", false, "overwrite the files that the run writes, and remove the rest of the old model's weights")
+	flags.BoolVar(&w.Unscaled, "unscaled", false, unscaledHelp)
 	return w
 }
 

@@ -20,9 +20,9 @@ var (
 
 const ownerBits, groupBits, otherBits fs.FileMode = 0o700, 0o070, 0o007
 
-// AccessOf returns the Access for a copy of a file or folder.
-func AccessOf(source fs.FileInfo) Access {
-	a := Access{mode: source.Mode().Perm() | 0o600}
+// AccessOf returns the Access for a copy of the file or folder at path, which source describes.
+func AccessOf(path string, source fs.FileInfo) Access {
+	a := Access{mode: withinACL(path, source.Mode().Perm()) | 0o600}
 	if source.IsDir() {
 		a.mode |= ownerBits
 	}
@@ -57,12 +57,12 @@ func (a Access) Behind(folder Access) Access {
 // AdmitsNoMoreThan compares the Access of two folders.
 func (a Access) AdmitsNoMoreThan(b Access) bool { return a.Behind(b).mode == a.mode }
 
-// replacing returns the mode of a file that takes the place of old.
-func (a Access) replacing(old fs.FileInfo) fs.FileMode {
+// replacing returns the mode of a file that takes the place of old, at path.
+func (a Access) replacing(path string, old fs.FileInfo) fs.FileMode {
 	if a == AnyFile {
-		return old.Mode().Perm()
+		return withinACL(path, old.Mode().Perm())
 	}
-	mode := a.And(AccessOf(old)).mode & old.Mode().Perm()
+	mode := a.And(AccessOf(path, old)).mode & old.Mode().Perm()
 	mayRun := mode & 0o444 >> 2 // Whoever may read a script may run it, if the source allows that.
 	return mode | a.mode&mayRun
 }

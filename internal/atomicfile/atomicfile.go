@@ -38,7 +38,7 @@ func Create(path string, access Access) (*File, error) {
 	}
 	mode := access.mode
 	if old != nil {
-		mode = access.replacing(old)
+		mode = access.replacing(path, old)
 	}
 	f := &File{path: path}
 	// os.CreateTemp would make it private, where a new file should follow the umask.
@@ -49,7 +49,7 @@ func Create(path string, access Access) (*File, error) {
 	}
 	if old != nil {
 		_ = f.temp.Chmod(mode) // This undoes the umask. Some file systems have no permissions.
-		access = access.And(AccessOf(old))
+		access = access.And(AccessOf(path, old))
 	}
 	if err := access.settleGroup(name); err != nil {
 		f.Discard()
@@ -99,14 +99,25 @@ func (f *File) Commit() error {
 	if err := f.move(); err != nil {
 		return err
 	}
-	return syncFolder(ospath.Dir(f.path))
+	return f.syncName()
 }
+
+// syncName waits until the disk has the file under its path.
+func (f *File) syncName() error {
+	if err := syncFolder(ospath.Dir(f.path)); err != nil {
+		return fmt.Errorf("%s is now the new file, but %w: %w", f.path, ErrUnsynced, err)
+	}
+	return nil
+}
+
+// ErrUnsynced is in the error of a Commit whose files are all in place, but may not outlast a power cut.
+var ErrUnsynced = errors.New("the disk has not confirmed that")
 
 // commitNew is Commit, but fails if the path is taken.
 func (f *File) commitNew() error {
 	switch err := os.Link(f.temp.Name(), f.path); {
 	case err == nil:
-		return cmp.Or(os.Remove(f.temp.Name()), syncFolder(ospath.Dir(f.path)))
+		return cmp.Or(os.Remove(f.temp.Name()), f.syncName())
 	case ospath.Exists(f.path):
 		return &fs.PathError{Op: "create", Path: f.path, Err: fs.ErrExist}
 	}

@@ -42,7 +42,10 @@ func TestPermissions(t *testing.T) {
 		require.NoError(t, errors.Join(os.WriteFile(path, nil, 0o600), os.Chmod(path, mode)))
 		return path
 	}
-	like := func(mode fs.FileMode) Access { return AccessOf(fixture.Must(os.Stat(fileWith(mode)))) }
+	like := func(mode fs.FileMode) Access {
+		path := fileWith(mode)
+		return AccessOf(path, fixture.Must(os.Stat(path)))
+	}
 	for _, c := range []struct {
 		access    Access
 		old, want fs.FileMode

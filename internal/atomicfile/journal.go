@@ -68,10 +68,21 @@ func (j *journal) replace(old, names []string, files []*File) error {
 		return err
 	}
 	if err := j.sync(touched); err != nil {
-		return err
+		return j.unsynced(len(old) > 0, err)
 	}
 	_ = os.RemoveAll(j.path(j.backup)) // The next run names what is left.
 	return nil
+}
+
+// unsynced says what the folder holds after the last wait for the disk has failed.
+// The old files are kept, since the new ones may not last.
+func (j *journal) unsynced(hasOldFiles bool, cause error) error {
+	err := fmt.Errorf("%s now holds the new model, but %w: %w", j.dir, ErrUnsynced, cause)
+	if !hasOldFiles {
+		_ = os.Remove(j.path(j.backup)) // It is empty.
+		return err
+	}
+	return fmt.Errorf("%w; the old model is in %s, which can be deleted once the new one is checked", err, j.path(j.backup))
 }
 
 // rename waits for the disk between its stages, so that a power cut cannot reorder them.
@@ -123,6 +134,9 @@ func (j *journal) sync(names []string) error {
 
 func moveInto(to, from, name string) error {
 	path := ospath.Join(to, name)
+	if ospath.LeadsThroughLink(to, name) {
+		return fmt.Errorf("%s is behind a link, and nothing is written through one", path)
+	}
 	if err := os.MkdirAll(ospath.Dir(path), 0o777); err != nil {
 		return err
 	}

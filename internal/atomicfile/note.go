@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -60,10 +61,10 @@ func readNote(dir string) *note {
 		switch {
 		case strings.HasPrefix(line, hostPrefix):
 			n.host = line[len(hostPrefix):]
-		case err != nil || !filepath.IsLocal(name):
+		case err != nil || !filepath.IsLocal(name) || ospath.LeadsThroughLink(dir, name):
 		case n.backup != "":
 			n.added = append(n.added, name)
-		case IsBackup(name) && name == filepath.Base(name):
+		case IsBackup(name) && !ospath.IsLink(n.path(name)):
 			n.backup = name
 		}
 	}
@@ -77,13 +78,18 @@ func (n *note) unfinished() error {
 }
 
 // IsOurs reports whether a name is a temporary file, a note, or a folder of old files.
-func IsOurs(name string) bool {
-	isTemporary := strings.HasPrefix(name, ".half-") && strings.HasSuffix(name, ".tmp")
-	return isTemporary || name == noteName || IsBackup(name)
+func IsOurs(name string) bool { return IsTemporary(name) || name == noteName || IsBackup(name) }
+
+// IsTemporary reports whether a name is that of a file which is still being written, or whose writer was killed.
+func IsTemporary(name string) bool {
+	return strings.HasPrefix(name, ".half-") && strings.HasSuffix(name, ".tmp")
 }
 
+// backupName has the letters and digits of rand.Text, so that a user's half-old-results is not taken for one.
+var backupName = regexp.MustCompile(`^` + backupPrefix + `[A-Z2-7]{1,8}$`)
+
 // IsBackup reports whether a name is that of a folder of old files.
-func IsBackup(name string) bool { return strings.HasPrefix(name, backupPrefix) }
+func IsBackup(name string) bool { return backupName.MatchString(name) }
 
 // CheckFinished says how to get the old files back, if a Set has replaced only some of dir's.
 func CheckFinished(dir string) error {

@@ -70,24 +70,40 @@ func (s *Set) Commit(findOld func() ([]string, error)) (err error) {
 			s.files, s.created = nil, nil
 		}
 	}()
-	var j *journal
-	if s.OwnsDir || len(s.files) > 1 {
-		j, err = begin(s.Dir)
+	if !s.OwnsDir && len(s.files) == 1 {
+		old, err := findOld()
 		if err != nil {
 			return err
 		}
-		defer j.end()
+		if s.takesOneRename(old) {
+			return s.commitOnlyFile(old)
+		}
 	}
+	j, err := begin(s.Dir)
+	if err != nil {
+		return err
+	}
+	defer j.end()
 	old, err := findOld()
 	switch {
 	case err != nil:
 		return err
-	case len(s.files) == 1 && len(old) == 0:
-		return s.files[0].commitNew()
-	case j == nil || len(s.files) == 1 && slices.Equal(old, s.names):
-		return s.files[0].Commit()
+	case s.takesOneRename(old):
+		return s.commitOnlyFile(old)
 	}
 	return j.replace(old, s.names, s.files)
+}
+
+// takesOneRename reports whether the Set is one file, which replaces nothing or only its namesake. That needs no journal.
+func (s *Set) takesOneRename(old []string) bool {
+	return len(s.files) == 1 && (len(old) == 0 || slices.Equal(old, s.names))
+}
+
+func (s *Set) commitOnlyFile(old []string) error {
+	if len(old) == 0 {
+		return s.files[0].commitNew()
+	}
+	return s.files[0].Commit()
 }
 
 // Discard removes whatever was not committed.

@@ -209,3 +209,29 @@ func TestAnotherHostsRunIsNeverUndone(t *testing.T) {
 		assert.Equal(t, before, contents(dir))
 	}
 }
+
+func TestAFailedLastSyncSaysWhatTheFolderHolds(t *testing.T) {
+	s := stagedOverOld(t)
+	lone := fixture.Must(Create(t.TempDir()+"/lone", AnyFile))
+	require.NoError(t, lone.Close())
+	isFinished := func() bool { return contents(s.Dir)["index"] == "new" && CheckFinished(s.Dir) == nil }
+	watch(t, func(call, _ string) error {
+		if call == "sync" && isFinished() {
+			return errors.New("input/output error")
+		}
+		return nil
+	})
+	err := s.Commit(findOld)
+	require.ErrorIs(t, err, ErrUnsynced)
+	assert.Regexp(t, "now holds the new model.*input/output error; the old model is in .*half-old-", err.Error())
+	assert.Subset(t, contents(s.Dir), newFiles)
+	assert.ErrorContains(t, lone.Commit(), "lone is now the new file")
+}
+
+func TestOneFileTakesThePlaceOfSeveral(t *testing.T) {
+	s := &Set{Dir: stagedOverOld(t).Dir}
+	stage(t, s, "added")
+	require.NoError(t, s.Commit(findOld))
+	assert.Subset(t, contents(s.Dir), map[string]string{"added": "new", "mine": "kept"})
+	assert.NotContains(t, contents(s.Dir), "index")
+}

@@ -29,22 +29,38 @@ type Candidates struct {
 var variantIndex = regexp.MustCompile(`\.safetensors\.index\.[^.]+\.json$`)
 
 // Survey lists a folder's Candidates.
-func Survey(folder string) (c Candidates, err error) {
+func Survey(folder string) (Candidates, error) {
 	entries, err := os.ReadDir(folder)
+	var names []string
 	for _, entry := range entries {
-		name := strings.ToLower(entry.Name())
-		stem, isIndex := strings.CutSuffix(name, ".index.json")
-		switch {
-		case entry.IsDir() || strings.HasPrefix(name, "."): // macOS leaves a "._" twin beside each file
-		case isIndex && !slices.Contains([]string{".bin", ".h5", ".msgpack"}, filepath.Ext(stem)): // other frameworks' shards
-			c.Indexes = append(c.Indexes, entry.Name())
-		case filepath.Ext(name) == ".safetensors":
-			c.Files = append(c.Files, entry.Name())
-		case variantIndex.MatchString(name):
-			c.Variants = append(c.Variants, entry.Name())
+		if !entry.IsDir() {
+			names = append(names, entry.Name())
 		}
 	}
-	return c, err
+	return CandidatesAmong(names), err
+}
+
+// CandidatesAmong returns the Candidates of a folder that holds files of these names.
+func CandidatesAmong(names []string) (c Candidates) {
+	for _, spelt := range names {
+		name := strings.ToLower(spelt)
+		stem, isIndex := strings.CutSuffix(name, ".index.json")
+		switch {
+		case strings.HasPrefix(name, ".") || strings.Contains(name, "/"): // macOS leaves a "._" twin beside each file
+		case isIndex && !slices.Contains([]string{".bin", ".h5", ".msgpack"}, filepath.Ext(stem)): // other frameworks' shards
+			c.Indexes = append(c.Indexes, spelt)
+		case filepath.Ext(name) == ".safetensors":
+			c.Files = append(c.Files, spelt)
+		case variantIndex.MatchString(name):
+			c.Variants = append(c.Variants, spelt)
+		}
+	}
+	return c
+}
+
+// Choose returns the name that the folder opens as, or "" if there is none or several.
+func (c Candidates) Choose() string {
+	return cmp.Or(choose(c.Indexes, UsualIndex), choose(c.Files, UsualFile), choose(c.Variants, ""))
 }
 
 // Locate returns the file or index that stands for a model's folder. Any other
@@ -63,9 +79,9 @@ func Locate(path string) (string, error) {
 	index := choose(c.Indexes, UsualIndex)
 	// save_pretrained leaves an old index behind when a model shrinks to one file.
 	if index != "" && slices.Contains(c.Files, UsualFile) && isStale(path, index) {
-		index = ""
+		c.Indexes = nil
 	}
-	if name := cmp.Or(index, choose(c.Files, UsualFile), choose(c.Variants, "")); name != "" {
+	if name := c.Choose(); name != "" {
 		return ospath.Join(path, name), nil
 	}
 	if all := slices.Concat(c.Indexes, c.Variants, c.Files); len(all) > 0 {

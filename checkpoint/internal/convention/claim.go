@@ -4,25 +4,24 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/half/half/checkpoint/internal/fault"
 	"github.com/half/half/checkpoint/internal/source"
+	"github.com/half/half/internal/tensorfile"
 )
 
-// A claim is what one exporter makes of a layer.
+// A claim is what one exporter makes of a layer: a layout, or the reason why it cannot read it.
 type claim struct {
 	exporter    *exporter
 	layout      *Layout
-	taken       []*source.Tensor
-	unexplained []*source.Tensor
+	taken       []*source.Tensor // the layer's tensors that the exporter has a use for
+	unexplained []*source.Tensor // the rest
 	err         error
 }
 
-// settle returns the claim that stands. members are the layer's tensors, besides
-// its codes, its bias and what is no part of a weight's value.
+// settle asks each candidate to read the layer, and returns the claim that stands. It fails if none can,
+// or if two would give different values. members are the tensors that a claim must explain.
 func (l *layer) settle(candidates []*exporter, members []*source.Tensor) (claim, error) {
 	candidates, err := l.narrowToMarked(candidates)
 	if err != nil {
@@ -47,7 +46,7 @@ func (l *layer) settle(candidates []*exporter, members []*source.Tensor) (claim,
 	// An exporter that had to leave some tensor to the model gives way to one that did not.
 	best := slices.MinFunc(standing, byUnexplained)
 	for _, c := range standing {
-		if byUnexplained(c, best) == 0 && !c.layout.isSameAs(best.layout) {
+		if byUnexplained(c, best) == 0 && !c.layout.IsReadAs(best.layout) {
 			return claim{}, fault.Unsupported("%s and %s would read %v differently", best.exporter.name, c.exporter.name, l.codes)
 		}
 	}
@@ -56,7 +55,7 @@ func (l *layer) settle(candidates []*exporter, members []*source.Tensor) (claim,
 
 func byUnexplained(a, b claim) int { return cmp.Compare(len(a.unexplained), len(b.unexplained)) }
 
-// narrowToMarked leaves one candidate, if the file itself says whose the layer is.
+// narrowToMarked returns the one exporter that the file itself says the layer is of, or else all the candidates.
 func (l *layer) narrowToMarked(candidates []*exporter) ([]*exporter, error) {
 	for _, e := range candidates {
 		if e.marks == nil {
@@ -70,6 +69,7 @@ func (l *layer) narrowToMarked(candidates []*exporter) ([]*exporter, error) {
 	return candidates, nil
 }
 
+// try lets one exporter read the layer. The claim fails if it leaves any of the members unexplained.
 func (l *layer) try(e *exporter, members []*source.Tensor) claim {
 	l.taken = nil
 	scale := l.take(e.scales...)
@@ -87,11 +87,16 @@ func (l *layer) try(e *exporter, members []*source.Tensor) claim {
 		if c.err == nil && !l.isModelsOwn(t, c.layout) {
 			c.err = unknownConvention(l.codes, t)
 		}
+		// A scale is not called missing while a tensor that may be it lies unexplained.
+		if errors.Is(c.err, errMissingScale) && isNamedAsScale(t) {
+			c.err = unknownConvention(l.codes, t)
+		}
 	}
 	return c
 }
 
-// explainFailure prefers the exporter that explains the most tensors, and then the one that the config names.
+// explainFailure picks the error to report where every claim has failed. It prefers that of the exporter
+// that explains the most tensors, and then that of the one that the config names.
 func (l *layer) explainFailure(failed []claim, members []*source.Tensor) error {
 	for _, c := range failed {
 		if l.config.checkAgrees(c.exporter) == nil && byUnexplained(c, slices.MinFunc(failed, byUnexplained)) == 0 {
@@ -110,22 +115,6 @@ func (l *layer) explainFailure(failed []claim, members []*source.Tensor) error {
 // secondaryNames are the companions that show that there should be a scale too.
 var secondaryNames = []string{"_scale_2", "_global_scale", "_zero_point"}
 
-var (
-	rotationWord     = regexp.MustCompile(`(?i)hadamard|rotat|transform`)
-	quantisationWord = regexp.MustCompile(`(?i)scal|zero|max|quant|smooth|shift|offset|perm|idx|code|lut|svd|lora|mask|weight`)
-)
-
-// isModelsOwn reports whether a tensor that no exporter explains is a parameter of
-// the model, which leaves the weight's value alone. Format version 2 has layers with
-// such parameters beside their codes, so this is true only in the forms that it has.
-func (l *layer) isModelsOwn(t *source.Tensor, layout *Layout) bool {
-	leaf := strings.TrimPrefix(t.Name, source.ModuleName(l.name))
-	if !isWrittenByQuantize(l.name, layout) || rotationWord.MatchString(leaf) || strings.HasPrefix(t.Name, l.name+"_scale") {
-		return false
-	}
-	return l.config.isWrittenByQuantize || !quantisationWord.MatchString(leaf)
-}
-
 // refusedNames are companions that change what a layer computes, in any convention.
 var refusedNames = []struct{ name, cause string }{
 	{"_g_idx", "its columns are grouped out of order"},
@@ -143,6 +132,18 @@ func (l *layer) checkRefusedNames() error {
 	return nil
 }
 
-func notInThisFile(t *source.Tensor) error {
-	return fmt.Errorf("%.200q belongs to it, but is in another shard or is not in the index; open the whole model", t.Name)
+// firstCause returns the most telling reason to refuse a layer, or nil if there is none.
+// unclaimed is why no exporter reads it, or nil if one does.
+func (l *layer) firstCause(unclaimed error) error {
+	cause := cmp.Or(l.checkRefusedNames(), unclaimed)
+	// Integer layouts have such companions as a rule, so there it says more that the codes are integers.
+	areIntegers := l.codes.Facts().Class == tensorfile.Integer && errors.Is(unclaimed, errors.ErrUnsupported)
+	if areIntegers && l.find("forward_hadamard_matrix") == nil {
+		cause = unclaimed
+	}
+	ofModel := l.config.Err()
+	if cause != nil && ofModel != nil {
+		return fmt.Errorf("%w; %w", ofModel, cause)
+	}
+	return cmp.Or(ofModel, cause)
 }

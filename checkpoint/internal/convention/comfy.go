@@ -3,9 +3,11 @@ package convention
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/half/half/checkpoint/internal/fault"
+	"github.com/half/half/checkpoint/internal/jsonedit"
 	"github.com/half/half/checkpoint/internal/source"
 	"github.com/half/half/microfloat"
 	"github.com/half/half/microfloat/mx"
@@ -26,9 +28,9 @@ var comfyUI = exporter{
 
 const comfyMetadataKey = "_quantization_metadata"
 
-type comfyMarker struct {
-	Format string `json:"format"`
-}
+// comfyKeys are the keys of a marker that leave a layer's values alone. Any other may not:
+// convrot, for one, says that the weights are rotated.
+var comfyKeys = []string{"format", "full_precision_matrix_mult", "group_size", "orig_dtype", "orig_shape"}
 
 // comfyFormats has what each marker says of the codes, even where they are stored as U8.
 var comfyFormats = map[string]struct {
@@ -41,31 +43,48 @@ var comfyFormats = map[string]struct {
 	"nvfp4":         {microfloat.E2M1FN, mx.NVFP4},
 }
 
+// marksComfy reports whether a layer has ComfyUI's marker. It fails if the marker cannot be followed.
 func marksComfy(l *layer) (bool, error) {
 	name, err := comfyFormatOf(l)
 	if name == "" || err != nil {
 		return false, err
 	}
-	format, isKnown := comfyFormats[name]
-	switch {
-	case !isKnown:
+	if _, isKnown := comfyFormats[name]; !isKnown {
 		return true, fault.Unsupported("ComfyUI's format %.50q is of integers, or is not known", name)
-	case l.find("scale_weight", "_scale") == nil && (format.blocks != 0 || !l.codes.Facts().IsFloat()):
-		return true, missingScale(l.codes)
+	}
+	if l.find("scale_weight", "_scale") == nil {
+		return true, fmt.Errorf("%w, and its marker says that the layer is quantised", missingScale(l.codes))
 	}
 	return true, nil
 }
 
-// comfyFormatOf returns "" for a layer without a marker.
-func comfyFormatOf(l *layer) (string, error) {
-	if t := l.find("comfy_quant"); t != nil {
-		const longest = 1 << 16
-		var marker comfyMarker
-		text := make([]byte, min(t.Size(), longest))
-		if !t.IsOwn || t.ReadAt(text, 0) != nil || json.Unmarshal(text, &marker) != nil || marker.Format == "" {
-			return "", fmt.Errorf("its marker %v names no format, or is in another shard", t)
+// comfyFormatOf returns the format that a layer's marker names, or "" if it has no marker.
+func comfyFormatOf(l *layer) (format string, err error) {
+	marker, err := comfyMarkerOf(l)
+	if marker == nil || err != nil {
+		return "", err
+	}
+	if marker.Check() != nil || json.Unmarshal(marker.Get("format"), &format) != nil || format == "" {
+		return "", fmt.Errorf("the marker of %v names no format", l.codes)
+	}
+	for key, value := range marker.All() {
+		_, isKnown := comfyFormats[format]
+		if isKnown && !slices.Contains(comfyKeys, key) && !isUnset(value) {
+			return "", fault.Unsupported("the marker of %v has the key %.50q, which is not known", l.codes, key)
 		}
-		return marker.Format, nil
+	}
+	return format, nil
+}
+
+// comfyMarkerOf returns a layer's marker, from its comfy_quant tensor or from the metadata, or nil.
+func comfyMarkerOf(l *layer) (jsonedit.Object, error) {
+	if t := l.find("comfy_quant"); t != nil {
+		if !t.IsOwn {
+			return nil, notInThisFile(t)
+		}
+		const longest = 1 << 16 // Real ones are a few dozen bytes.
+		text := make([]byte, min(t.Size(), longest))
+		return text, t.ReadAt(text, 0)
 	}
 	markers, err := l.config.comfyMarkers()
 	// The metadata may leave out a prefix, such as model.diffusion_model.
@@ -73,20 +92,20 @@ func comfyFormatOf(l *layer) (string, error) {
 	name := source.ModuleName(l.name)
 	for range mostPrefixParts + 1 {
 		if marker, isThere := markers[name]; isThere {
-			return marker.Format, nil
+			return jsonedit.Object(marker), nil
 		}
 		_, name, _ = strings.Cut(name, ".")
 	}
-	return "", err
+	return nil, err
 }
 
 // readComfyMarkers returns the markers in the metadata, by layer.
-func readComfyMarkers(src *source.Source) (map[string]comfyMarker, error) {
+func readComfyMarkers(src *source.Source) (map[string]json.RawMessage, error) {
 	var all struct {
-		Layers map[string]comfyMarker `json:"layers"`
+		Layers map[string]json.RawMessage `json:"layers"`
 	}
 	for _, shard := range src.Shards {
-		text, isThere := shard.Metadata()[comfyMetadataKey]
+		text, isThere := shard.Metadata[comfyMetadataKey]
 		if isThere && json.Unmarshal([]byte(text), &all) != nil {
 			return nil, fmt.Errorf("%s: the metadata %s is not the JSON that ComfyUI writes", shard.Path, comfyMetadataKey)
 		}
@@ -94,6 +113,7 @@ func readComfyMarkers(src *source.Source) (map[string]comfyMarker, error) {
 	return all.Layers, nil
 }
 
+// readComfy reads a layer as its marker says. One without a marker can only be the old FP8.
 func readComfy(l *layer, scale *source.Tensor) (*Layout, error) {
 	name, _ := comfyFormatOf(l) // marksComfy has given any error.
 	format, isMarked := comfyFormats[name]

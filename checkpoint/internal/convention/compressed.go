@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/half/half/checkpoint/internal/jsonedit"
 	"github.com/half/half/checkpoint/internal/source"
 	"github.com/half/half/internal/scaled"
 	"github.com/half/half/microfloat/mx"
@@ -37,6 +38,32 @@ func readCompressed(l *layer, scale *source.Tensor) (*Layout, error) {
 	return layout, l.config.groups.checkAllow(l.name, layout)
 }
 
+// isFoldedIntoWeights reports whether every rotation in a transform_config was applied to the weights before
+// they were stored. Those leave an ordinary model. Any other turns a layer's inputs as it runs.
+func isFoldedIntoWeights(transforms jsonedit.Object) bool {
+	var config struct {
+		Groups map[string]struct {
+			Apply []struct {
+				Location string `json:"location"`
+			} `json:"apply"`
+		} `json:"config_groups"`
+	}
+	if json.Unmarshal(transforms.Standard(), &config) != nil || config.Groups == nil {
+		return false
+	}
+	for _, group := range config.Groups {
+		if group.Apply == nil {
+			return false
+		}
+		for _, apply := range group.Apply {
+			if apply.Location != "weight_input" && apply.Location != "weight_output" {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 // The schemes in the layout of compressed-tensors.
 var (
 	FP8   = compressedScheme("fp8", 0, "float-quantized", `"num_bits":8,"strategy":"channel"`)
@@ -56,7 +83,7 @@ func compressedScheme(name string, blocks mx.Scheme, format, weights string) *Sc
 	return s
 }
 
-// compressedForm has MX scales as U8, since transformers loads F8_E8M0 as zeros.
+// compressedForm returns the tensors of a weight in this layout. MX scales are U8, since transformers loads F8_E8M0 as zeros.
 func compressedForm(s *Scheme, name string, shape []int, scaleType safetensors.DType) Form {
 	form := Form{Codes: info(name, safetensors.F8E4M3, shape...)}
 	if s.IsFP4() {
@@ -73,15 +100,24 @@ func compressedForm(s *Scheme, name string, shape []int, scaleType safetensors.D
 	return form
 }
 
-// compressedSettings repeats the format in the group, which a subclass of Linear needs.
+// dynamicInputs asks the loader to round each token's inputs to FP8 as it runs. No tensor depends on that,
+// but vLLM has no kernel for FP8 experts without it, and SGLang none for any FP8 layer.
+const dynamicInputs = `,"input_activations":{"num_bits":8,"type":"float","strategy":"token","dynamic":true,"symmetric":true}`
+
+// compressedSettings returns the quantization_config of a scheme. It repeats the format
+// in the group, which a subclass of Linear needs.
 func compressedSettings(s *Scheme, format, weights string, wide Wide) json.RawMessage {
-	const group = `{"targets":[%q],"format":%q,"weights":{"type":"float","symmetric":true,%s}}`
-	groups := fmt.Sprintf(`"group_0":`+group, "Linear", format, weights)
+	const group = `{"targets":[%q],"format":%q,"weights":{"type":"float","symmetric":true,%s}%s}`
+	inputs := ""
+	if s.Blocks == 0 {
+		inputs = dynamicInputs
+	}
+	groups := fmt.Sprintf(`"group_0":`+group, "Linear", format, weights, inputs)
 	if s.IsFP4() && wide.HasAllExperts {
 		// transformers looks only for packed experts if their group is FP4, and then misses wide
 		// ones. So they get a group of FP8, which holds no layer, since all of them are ignored.
 		groups += fmt.Sprintf(`,"wide_experts":`+group,
-			`re:.*\.experts\.\d+\..*`, "float-quantized", `"num_bits":8,"strategy":"channel"`)
+			`re:.*\.experts\.\d+\..*`, "float-quantized", `"num_bits":8,"strategy":"channel"`, "")
 	}
 	ignore := slices.Clone(wide.Names)
 	for _, pattern := range wide.Patterns {

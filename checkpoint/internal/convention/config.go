@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -26,18 +27,20 @@ type Config struct {
 	Family       *family.Family
 	IsQuantised  bool
 
-	unread  error // A document cannot be read, so anything may be in it.
-	refusal error // The settings describe something that no exporter here reads.
+	unread     error // A document cannot be read, so anything may be in it.
+	refusal    error // The settings describe something that no exporter here reads.
+	unknownKey error // They have a key that we do not know, which may say that FP8 has a scale.
 
 	methods             []string // The config is silent if there are none.
-	isInMetadata        bool
-	isWrittenByQuantize bool
-	scalesCache         bool
+	isInMetadata        bool     // The settings are ModelOpt's, in a file's metadata.
+	hasReleasedSettings bool     // See released.go.
+	scalesCache         bool     // Attention's cache is quantised, and so has scales.
 	groups              groups
-	wide                layerSet
+	wide                layerSet       // the layers that are not quantised
+	converted           layerSet       // those that are, though they are not linear
 	groupSizes          map[string]int // MLX has one for each layer, and that of "" for the rest.
 
-	comfyMarkers func() (map[string]comfyMarker, error)
+	comfyMarkers func() (map[string]json.RawMessage, error)
 }
 
 // settings is the union of the exporters' settings that bear on values.
@@ -49,6 +52,7 @@ type settings struct {
 		Format string `json:"format"`
 	} `json:"sparsity_config"`
 
+	Converted    []string `json:"modules_to_convert"`
 	Ignore       []string `json:"ignore"`
 	NotConverted []string `json:"modules_to_not_convert"`
 	Ignored      []string `json:"ignored_layers"`
@@ -56,12 +60,13 @@ type settings struct {
 	Exclude      []string `json:"exclude"`
 }
 
+// readConfig gathers what a model says of itself, from its configs and its files' metadata.
 func readConfig(src *source.Source) *Config {
 	c := &Config{
-		Main:         source.ReadDocument(src.Dir(), source.ConfigName),
-		Params:       source.ReadDocument(src.Dir(), source.ParamsName),
+		Main:         src.Document(source.ConfigName),
+		Params:       src.Document(source.ParamsName),
 		groupSizes:   map[string]int{},
-		comfyMarkers: sync.OnceValues(func() (map[string]comfyMarker, error) { return readComfyMarkers(src) }),
+		comfyMarkers: sync.OnceValues(func() (map[string]json.RawMessage, error) { return readComfyMarkers(src) }),
 	}
 	// Other programs have a params.json too.
 	if c.Params.Err != nil && !strings.HasPrefix(filepath.Base(src.Entry), source.MistralStem) {
@@ -70,7 +75,7 @@ func readConfig(src *source.Source) *Config {
 	c.readDocument(src, &c.Main)
 	c.readDocument(src, &c.Params)
 	for _, name := range SettingsFiles() {
-		document := source.ReadDocument(src.Dir(), name)
+		document := src.Document(name)
 		c.readDocument(src, &document)
 	}
 	c.readMetadata(src)
@@ -81,10 +86,10 @@ func readConfig(src *source.Source) *Config {
 // SettingsFiles names the files that hold nothing but an exporter's settings.
 func SettingsFiles() []string { return ofEvery(func(e *exporter) []string { return e.documents }) }
 
-// readDocument sets the document's Err if its settings cannot be read.
+// readDocument takes in every object of settings in a document. It sets the document's Err if one cannot be read.
 func (c *Config) readDocument(src *source.Source, d *source.Document) {
 	if d.Err == nil {
-		for text := range settingsIn(d.Text) {
+		for _, text := range settingsIn(d.Text) {
 			if err := c.read(text); err != nil && d.Err == nil {
 				d.Err = fmt.Errorf("%s cannot be read: %w", src.Beside(d.Name), err)
 			}
@@ -93,9 +98,10 @@ func (c *Config) readDocument(src *source.Source, d *source.Document) {
 	c.unread = cmp.Or(c.unread, d.Err)
 }
 
+// readMetadata takes in the settings of the first shard that has any in its metadata.
 func (c *Config) readMetadata(src *source.Source) {
 	for _, shard := range src.Shards {
-		text := jsonedit.Object(shard.Metadata()[settingsKey])
+		text := jsonedit.Object(shard.Metadata[settingsKey])
 		if len(text) == 0 {
 			continue
 		}
@@ -154,7 +160,8 @@ func (c *Config) read(text jsonedit.Object) error {
 	}
 	c.groupSizes[""] = cmp.Or(s.GroupSize, c.groupSizes[""])
 	c.readOtherKeys(text)
-	c.isWrittenByQuantize = areSettingsOfQuantize(text)
+	c.hasReleasedSettings = areReleasedSettings(text)
+	c.converted.addLoosely(s.Converted)
 	c.wide.addLoosely(slices.Concat(s.Ignore, s.NotConverted, s.Ignored, s.Excluded, s.Exclude))
 	return cmp.Or(err, c.groups.add(&s))
 }
@@ -169,7 +176,18 @@ func (c *Config) checkWithExporter(method string, text jsonedit.Object) {
 	}
 }
 
-// readOtherKeys looks at the settings that have no fixed name.
+// rotationWord matches the name of a setting or a tensor which says that inputs are rotated before a layer.
+var rotationWord = regexp.MustCompile(`(?i)hadamard|rotat|transform([^e]|$)|(conv|qua)_?rot|spinquant`)
+
+// knownKeys are the settings of the exporters that we read. None of them gives a scale to a layer that claims does not know of.
+var knownKeys = strings.Fields(`
+	quant_method version producer format fmt quantization_status global_compression_ratio sparsity_config config_groups
+	activation_scheme activation_scale_ub weight_block_size scale_fmt dequantize store_dtype
+	modules_to_convert modules_to_not_convert ignore ignored_layers exclude exclude_modules
+	quant_algo group_size bits mode qformat_weight qscheme_act
+	global_quant_config layer_quant_config layer_type_quant_config algo_config export quant_mode`)
+
+// readOtherKeys looks at the settings that the struct has no field for: those of single layers, and those that we do not know.
 func (c *Config) readOtherKeys(text jsonedit.Object) {
 	for key, value := range text.All() {
 		isOfLayer := strings.Contains(key, ".") || key == "lm_head"
@@ -179,15 +197,18 @@ func (c *Config) readOtherKeys(text jsonedit.Object) {
 			_ = json.Unmarshal(value, &own) // Without a size of its own, the layer's shapes decide.
 			c.groupSizes[key] = own.GroupSize
 		case isOfLayer || isUnset(value):
+		case key == "transform_config" && isFoldedIntoWeights(value):
 		case rotationWord.MatchString(key):
 			c.refuse(fault.Unsupported("the model's weights are rotated: its config has a %.50s", key))
 		case strings.HasPrefix(key, "kv_cache"):
 			c.scalesCache = true
+		case !slices.Contains(knownKeys, key) && c.unknownKey == nil:
+			c.unknownKey = fault.Unsupported("it is FP8 without a scale, and the config has the key %.50q, which is not known", key)
 		}
 	}
 }
 
-// isUnset is true of a value that Python takes as false.
+// isUnset reports whether a JSON value is one that Python takes as false: null, false, 0, or anything empty.
 func isUnset(value jsonedit.Object) bool {
 	inside := bytes.Trim(value, "[]{} \t\r\n")
 	return slices.Contains([]string{"", "null", "false", "0", `""`}, string(inside[:min(len(inside), len("false")+1)]))
@@ -199,7 +220,7 @@ func (c *Config) Err() error { return cmp.Or(c.unread, c.refusal) }
 // Refusal is the part of Err that holds even for a model whose weights are all wide.
 func (c *Config) Refusal() error { return c.refusal }
 
-// checkAgrees passes every exporter if the config is silent.
+// checkAgrees returns an error if the config names a method that is not the exporter's. A silent config agrees with all.
 func (c *Config) checkAgrees(e *exporter) error {
 	isOurs := func(method string) bool { return slices.Contains(e.methods, method) }
 	if len(c.methods) == 0 || slices.ContainsFunc(c.methods, isOurs) {
@@ -211,6 +232,9 @@ func (c *Config) checkAgrees(e *exporter) error {
 // claims reports whether the config says that a weight is quantised.
 func (c *Config) claims(weight string, shape []int) (bool, error) {
 	layer, isLayer := family.LayerOf(weight)
+	if isConverted, err := c.converted.hasPart(layer); isConverted || err != nil {
+		return isConverted && len(shape) >= 2, err
+	}
 	isStack := family.IsStack(weight, shape)
 	if !c.IsQuantised || !isStack && (!isLayer || len(shape) != 2) {
 		return false, nil

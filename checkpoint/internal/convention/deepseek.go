@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
+	"github.com/half/half/checkpoint/internal/source"
 	"github.com/half/half/internal/scaled"
 	"github.com/half/half/safetensors"
 )
@@ -15,9 +17,35 @@ import (
 var deepSeek = exporter{
 	name:        "DeepSeek",
 	methods:     []string{"fp8", "mxfp8", "fbgemm_fp8"},
-	scales:      []string{"_scale_inv", "_scale", "scale", ".scale"},
+	scales:      []string{"_scale_inv", "_scale", "scale", ".scale", tableScale},
 	activations: []string{"activation_scale", "_activation_scale", "input_scale", "input_scale_ub"},
-	read:        (*layer).readWithOneScale,
+	read:        readDeepSeek,
+}
+
+// tableScale is the companion that the shards of one embedding table share. Qwen stores
+// such a table as t.shard_0.weight, t.shard_1.weight and so on, with one t.weight_scale.
+const tableScale = "the table's weight_scale"
+
+var tableShard = regexp.MustCompile(`\.shard_\d+\.weight$`)
+
+// findTableScale returns the scale of the table that the layer is a shard of, or nil.
+func (l *layer) findTableScale() *source.Tensor {
+	if !strings.Contains(l.name, ".shard_") || !tableShard.MatchString(l.name) {
+		return nil
+	}
+	module, _ := source.SplitName(l.name)
+	table := parentOf(module)
+	if l.all.Find(table+"weight") != nil {
+		return nil // The scale is that weight's.
+	}
+	return l.all.Find(table + "weight_scale")
+}
+
+func readDeepSeek(l *layer, scale *source.Tensor) (*Layout, error) {
+	if scale == l.findTableScale() && scale.Len() != 1 {
+		return nil, unknownConvention(l.codes, scale)
+	}
+	return l.readWithOneScale(scale)
 }
 
 // deepSeekTile is the size of a tile where a config gives none.
@@ -49,5 +77,5 @@ func deepSeekSettings(_ *Scheme, wide Wide) json.RawMessage {
 		}
 	}
 	return fmt.Appendf(nil, `{"quant_method":"fp8","fmt":"e4m3","activation_scheme":"dynamic","weight_block_size":[128,128],`+
-		`"modules_to_not_convert":%s,"ignored_layers":%s}`, marshal(append(skipped, wide.Patterns...)), marshal(wide.Names))
+		`"modules_to_not_convert":%s,"ignored_layers":%s}`, marshal(append(skipped, wide.Patterns...)), marshal(wide.ServedNames))
 }

@@ -1,9 +1,22 @@
-// Package convention pairs a model's tensors into weights. Each exporter's file
-// takes names and a config, and gives a description of a scaled matrix.
+// Package convention works out what a model's tensors mean, and names the tensors that quantising writes.
 //
-// An exporter claims a layer only if it explains every tensor in it, and if the
-// config and the metadata agree. A layer of codes that none claims, or that two
-// would read differently, is refused.
+// Its classifier gives every tensor one [Role]. Take these six:
+//
+//	h.0.up.weight         F8_E4M3 [256 128]   Codes
+//	h.0.up.weight_scale   F32 [256 1]         Part
+//	h.0.up.bias           BF16 [256]          Plain
+//	h.0.down._qdata       F8_E4M3 [128 256]   NotUnderstood
+//	h.0.down._qscale      F32 [128 1]         Part
+//	h.0.norm.scale        BF16 [128]          Plain
+//
+// The first two have names and shapes that an exporter knows, so they make the [Weight] h.0.up.weight,
+// with a [Layout] that says how to read it. No exporter knows the second pair. But _qscale could be the scale of
+// the FP8 beside it, so that weight is listed with an error in place of values. The norm's scale is learned.
+//
+// The steps are in classify.go. Each exporter has a file of its own, and claims a layer only if it explains
+// every tensor in it and the config agrees (claim.go). Narrow tensors that none claims are plain only if nothing
+// speaks against them: not the config, not their neighbours (unclaimed.go), and not their values (sample.go).
+// A file of our own may have a [Manifest], which overrules all of that.
 package convention
 
 import (
@@ -63,6 +76,7 @@ func MetadataKeys() []string {
 }
 
 // exportersFor returns the name that codes have in the unquantised model, and who could have written them.
+// That is one exporter if only it gives such a name, as with x.weight_packed, and otherwise all.
 func exportersFor(codes *source.Tensor) (name string, candidates []*exporter) {
 	for _, e := range exporters {
 		if e.plainName == nil {

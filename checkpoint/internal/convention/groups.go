@@ -34,16 +34,16 @@ type group struct {
 
 // groups finds the group of a layer, in time that does not grow with the config.
 type groups struct {
-	all      []group // each once
-	ofLinear []group // those that take every linear layer that no other names
-	byName   map[string]group
-	patterns patterns
-	ofEach   []group // the group of each pattern
+	all      []group          // each once
+	ofLinear []group          // those that take every linear layer that no other names
+	byTarget map[string]group // by a layer's name, or by a pattern with its "re:"
+	patterns patterns         // sorted as strings, which is the order in which compressed-tensors tries them
 }
 
 // mostGroups bounds the groups that differ from each other. Real configs have a few.
 const mostGroups = 64
 
+// add takes in the groups of one object of settings. DeepSeek's weight_block_size counts as a group of every linear layer.
 func (gs *groups) add(s *settings) error {
 	if s.BlockSize != nil {
 		tile, err := checkedTile("weight_block_size", s.BlockSize)
@@ -62,6 +62,7 @@ func (gs *groups) add(s *settings) error {
 			return fmt.Errorf("it has more than the limit of %d different config_groups", mostGroups)
 		}
 	}
+	slices.Sort(gs.patterns.texts)
 	return nil
 }
 
@@ -100,21 +101,18 @@ func appendNew[T comparable](list []T, x T) []T {
 
 func (gs *groups) addGroup(g group, targets []string) {
 	gs.all = appendNew(gs.all, g)
-	if gs.byName == nil {
-		gs.byName = map[string]group{}
+	if gs.byTarget == nil {
+		gs.byTarget = map[string]group{}
 	}
 	for _, target := range targets {
-		text, isPattern := strings.CutPrefix(target, patternPrefix)
-		_, isNamedAlready := gs.byName[target]
-		switch {
-		case isPattern:
-			gs.patterns.add(text)
-			gs.ofEach = append(gs.ofEach, g)
-		case target == "Linear":
+		if target == "Linear" {
 			gs.ofLinear = appendNew(gs.ofLinear, g)
-		case !isNamedAlready:
-			gs.byName[target] = g
+			continue
 		}
+		if text, isPattern := strings.CutPrefix(target, patternPrefix); isPattern {
+			gs.patterns.add(text)
+		}
+		gs.byTarget[target] = g
 	}
 }
 
@@ -123,7 +121,7 @@ func (gs *groups) of(layer string) ([]group, error) {
 	if len(gs.all) < 2 {
 		return gs.all, nil
 	}
-	if g, isNamed := gs.byName[layer]; isNamed {
+	if g, isNamed := gs.byTarget[layer]; isNamed {
 		return []group{g}, nil
 	}
 	first, unreadable, err := gs.patterns.match(layer)
@@ -131,7 +129,7 @@ func (gs *groups) of(layer string) ([]group, error) {
 	case err != nil:
 		return nil, err
 	case first >= 0:
-		return []group{gs.ofEach[first]}, nil
+		return []group{gs.byTarget[patternPrefix+gs.patterns.texts[first]]}, nil
 	case len(gs.ofLinear) == 0 || unreadable:
 		return gs.all, nil // The shapes must decide.
 	}
@@ -140,7 +138,7 @@ func (gs *groups) of(layer string) ([]group, error) {
 
 // target reports whether a group names a layer, and else whether one takes any linear layer.
 func (gs *groups) target(layer string) (isNamed, isAnyLinear bool, err error) {
-	if _, isNamed := gs.byName[layer]; isNamed {
+	if _, isNamed := gs.byTarget[layer]; isNamed {
 		return true, true, nil
 	}
 	first, unreadable, err := gs.patterns.match(layer)

@@ -7,9 +7,9 @@ import (
 	"github.com/half/half/safetensors"
 )
 
-// countValues returns the shape to list for a layer that is refused. That is its
-// true one where the file says how many values there are. layout may be nil.
-func (p *pairing) countValues(l *layer, layout *Layout) []int {
+// trueShape returns the shape to list for a layer that is refused. That is its shape in values
+// where the file says how many there are, and otherwise the shape of its codes. layout may be nil.
+func (l *layer) trueShape(layout *Layout) []int {
 	if layout != nil {
 		return layout.Shape
 	}

@@ -25,12 +25,15 @@ type layer struct {
 	taken  []*source.Tensor // what the exporter has explained so far
 }
 
-// find returns the first of some companions that there is, or nil.
+// find returns the first of the named companions that the layer has, or nil. For the weight x.weight,
+// the companion "_scale" is x.weight_scale, ".scale" is x.weight.scale, and "scales" is x.scales.
 func (l *layer) find(companions ...string) *source.Tensor {
 	module, leaf := source.SplitName(l.name)
 	for _, companion := range companions {
 		var found *source.Tensor
 		switch {
+		case companion == tableScale:
+			found = l.findTableScale()
 		case companion[0] == '_' || companion[0] == '.':
 			found = l.all.Find(l.name + companion)
 		case leaf == "weight":
@@ -43,7 +46,17 @@ func (l *layer) find(companions ...string) *source.Tensor {
 	return nil
 }
 
-// take is find for a companion that the exporter explains.
+// activations returns the layer's scales for its inputs and outputs, which are no part of the weight's value.
+func (l *layer) activations() (found []*source.Tensor) {
+	for _, name := range activationNames {
+		if t := l.find(name); t != nil && !slices.Contains(found, t) {
+			found = append(found, t)
+		}
+	}
+	return found
+}
+
+// take is find, and also records that the exporter has explained the companion.
 func (l *layer) take(companions ...string) *source.Tensor {
 	t := l.find(companions...)
 	if t != nil {
@@ -56,7 +69,7 @@ func (l *layer) readWithOneScale(scale *source.Tensor) (*Layout, error) {
 	return l.readWithTwoScales(scale, nil)
 }
 
-// readWithTwoScales goes by dtypes and shapes. second may be nil.
+// readWithTwoScales returns the layout that the dtypes and shapes of the codes and their scales show. second may be nil.
 func (l *layer) readWithTwoScales(scale, second *source.Tensor) (*Layout, error) {
 	layout, err := l.newLayout(scale, second)
 	if err != nil {
@@ -74,7 +87,7 @@ var mxSchemes = map[*microfloat.Format]mx.Scheme{
 	microfloat.E2M1FN: mx.MXFP4,
 }
 
-// hasPowersOfTwo is true of a scale whose bytes may be E8M0.
+// hasPowersOfTwo reports whether a scale's bytes may be E8M0 codes, which exporters often store as U8.
 func hasPowersOfTwo(scale *source.Tensor) bool {
 	return scale.DType == safetensors.U8 || scale.DType == safetensors.F8E8M0
 }
@@ -109,7 +122,8 @@ func (l *layer) newLayout(scale, second *source.Tensor) (layout *Layout, err err
 	return layout, nil
 }
 
-// packedLayout is for codes that lie so many to each element of a tensor of the given shape.
+// packedLayout starts a layout for codes that are packed perElement to each element of a tensor of
+// the given shape. Two FP4 codes in each byte of [4, 16] make a layout of [4, 32].
 func (l *layer) packedLayout(scale *source.Tensor, shape []int, format *microfloat.Format, perElement int) (*Layout, error) {
 	shape = slices.Clone(shape)
 	if perElement > 1 {
@@ -151,7 +165,9 @@ func (l *layer) fitScales(layout *Layout) error {
 	return l.fitTiles(layout)
 }
 
-// fitTiles never works a size out from the shapes, which short tiles would make wrong.
+// fitTiles sets the layout's tile, for scales that are numbers: one in all, one for each row, or one for
+// each tile of the size that the config gives. It never works a size out from the shapes. Scales of
+// [2, 2] for 192×192 codes may be tiles of 96, or tiles of 128 with short ones at the edges.
 func (l *layer) fitTiles(layout *Layout) error {
 	matrix := layout.Matrix()
 	layout.Tile = scaled.Shape{Rows: max(matrix.Rows, 1), Cols: max(matrix.Cols, 1)}
@@ -190,6 +206,9 @@ func (l *layer) fitTiles(layout *Layout) error {
 // errNotOurs lets another exporter say what is wrong with a layer.
 var errNotOurs = errors.New("it is another exporter's")
 
+// errMissingScale is the class of an exporter's error that it did not find a second scale.
+var errMissingScale = errors.New("a scale is missing")
+
 func misfit(scale, codes *source.Tensor) error {
 	return fmt.Errorf("the scale %v does not fit the shape of %v", scale, codes)
 }
@@ -197,7 +216,7 @@ func misfit(scale, codes *source.Tensor) error {
 func missingScale(codes *source.Tensor) error { return fmt.Errorf("the scale of %v is missing", codes) }
 
 func missingSecondScale(l *Layout) error {
-	return fmt.Errorf("%v is NVFP4, and the second scale of %v is missing", l.Codes, l.Scale)
+	return fault.Of(errMissingScale, "%v is NVFP4, and the second scale of %v is missing", l.Codes, l.Scale)
 }
 
 func unknownConvention(codes, companion *source.Tensor) error {

@@ -74,7 +74,8 @@ func (l *Layout) fitsBlocks() bool {
 // Patch is the shape of the groups in which swizzled scales lie, one after another along a row of them.
 var Patch = scaled.Shape{Rows: 128, Cols: 4}
 
-// PlaceInPatch returns where in its patch a swizzled scale lies.
+// PlaceInPatch returns where in its patch a swizzled scale lies. A patch is 32 lines of 16 bytes.
+// Line i has the four scales of row i, then those of rows i+32, i+64 and i+96.
 func PlaceInPatch(row, block int) int { return row%32*16 + row%Patch.Rows/32*4 + block%Patch.Cols }
 
 func (l *Layout) fitsSwizzledBlocks() bool {
@@ -83,22 +84,23 @@ func (l *Layout) fitsSwizzledBlocks() bool {
 	return areWhole && len(l.Shape) == 2 && l.scaleIs(patches.Rows*Patch.Rows, patches.Cols*Patch.Cols)
 }
 
-// isSameAs reports whether two layouts give the same values.
-func (l *Layout) isSameAs(other *Layout) bool {
-	return l.Scale == other.Scale && l.Second == other.Second && slices.Equal(l.Shape, other.Shape) &&
-		l.reading() == other.reading()
+// IsReadAs reports whether two layouts would make the same values of the same bytes.
+func (l *Layout) IsReadAs(other *Layout) bool {
+	hasSameScales := l.Scale.Name == other.Scale.Name && (l.Second == nil) == (other.Second == nil)
+	return hasSameScales && slices.Equal(l.Shape, other.Shape) && l.reading() == other.reading()
 }
 
 // A reading is the part of a Layout that says how its bytes are taken.
 type reading struct {
-	format *microfloat.Format
+	format microfloat.Spec
 	scheme mx.Scheme
 	tile   scaled.Shape
 	flags  [4]bool
 }
 
 func (l *Layout) reading() reading {
-	return reading{l.Format, l.Scheme, l.Tile, [...]bool{l.SharesScale, l.DividesBySecond, l.IsSwizzled, l.IsHighNibbleFirst}}
+	flags := [...]bool{l.SharesScale, l.DividesBySecond, l.IsSwizzled, l.IsHighNibbleFirst}
+	return reading{l.Format.Spec(), l.Scheme, l.Tile, flags}
 }
 
 // String describes the scaling for people.

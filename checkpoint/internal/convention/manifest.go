@@ -42,49 +42,70 @@ func (m Manifest) String() string {
 	return string(text)
 }
 
-// listing is what a model's manifests describe.
-type listing struct {
-	weights  []*Weight
-	isListed map[*source.Tensor]bool
-	isBound  map[*source.Tensor]bool
+// ManifestIn returns the manifest in a file's metadata. It is empty if there is none.
+func ManifestIn(metadata map[string]string) (Manifest, error) {
+	manifest := Manifest{}
+	text, isThere := metadata[ManifestKey]
+	if !isThere {
+		return manifest, nil
+	}
+	err := json.Unmarshal([]byte(text), &manifest)
+	if manifest == nil {
+		manifest = Manifest{} // The text was null.
+	}
+	return manifest, err
 }
 
-// readManifest returns the weights that the shards' manifests list, and the tensors that they do not.
-func readManifest(src *source.Source) (listed listing, rest source.Tensors) {
-	listed = listing{isListed: map[*source.Tensor]bool{}, isBound: map[*source.Tensor]bool{}}
-	for _, shard := range src.Shards {
-		text, isThere := shard.Metadata()[ManifestKey]
-		if !isThere {
-			continue
-		}
-		var manifest Manifest
-		if err := json.Unmarshal([]byte(text), &manifest); err != nil {
-			listed.refuseAll(shard, fmt.Errorf("%s: the metadata %s cannot be read: %w", shard.Path, ManifestKey, err))
+// A listing gathers what a model's manifests describe.
+type listing struct {
+	model    *Model
+	weights  []*Weight
+	isListed map[*source.Tensor]bool
+}
+
+// readManifests returns the weights that the shards' manifests describe, and the tensors that they do not.
+func (m *Model) readManifests() (weights []*Weight, rest source.Tensors) {
+	l := listing{model: m, isListed: map[*source.Tensor]bool{}}
+	for _, shard := range m.Shards {
+		manifest, err := ManifestIn(shard.Metadata)
+		if err != nil {
+			l.refuseAll(shard, fmt.Errorf("%s: the metadata %s cannot be read: %w", shard.Path, ManifestKey, err))
 			continue
 		}
 		for _, name := range slices.Sorted(maps.Keys(manifest)) {
-			listed.add(name, manifest[name], shard, src.Tensors)
+			l.add(name, manifest[name], shard)
 		}
 	}
-	if len(listed.isListed) == 0 {
-		return listed, src.Tensors
+	if len(l.isListed) == 0 {
+		return nil, m.Tensors
 	}
-	return listed, slices.DeleteFunc(slices.Clone(src.Tensors), func(t *source.Tensor) bool { return listed.isListed[t] })
+	return l.weights, slices.DeleteFunc(slices.Clone(m.Tensors), func(t *source.Tensor) bool { return l.isListed[t] })
 }
 
+// list takes a tensor out of the classifier's hands. It does nothing for nil.
+func (l *listing) list(t *source.Tensor, role Role) {
+	if t != nil {
+		l.isListed[t] = true
+		l.model.roles[t] = role
+	}
+}
+
+// refuseAll refuses every tensor of a shard whose manifest cannot be read, since any of them may be codes.
 func (l *listing) refuseAll(shard *source.Shard, err error) {
 	for _, t := range shard.Tensors {
 		w := AsStored(t)
 		w.Err = err
-		l.isListed[t], l.isBound[t] = true, true
+		l.list(t, NotUnderstood)
 		if t.IsOwn {
 			l.weights = append(l.weights, w)
 		}
 	}
 }
 
-// add passes over an entry whose tensor is gone, or has been added. Another tool may have copied the metadata.
-func (l *listing) add(name string, e Entry, shard *source.Shard, all source.Tensors) {
+// add makes a weight of one entry. It passes over an entry whose tensor is gone or
+// has been added, since another tool may have copied the metadata.
+func (l *listing) add(name string, e Entry, shard *source.Shard) {
+	all := l.model.Tensors
 	stored := all.Find(e.Tensor)
 	if stored == nil || !stored.IsOwn || l.isListed[stored] {
 		return
@@ -92,19 +113,20 @@ func (l *listing) add(name string, e Entry, shard *source.Shard, all source.Tens
 	w := AsStored(stored)
 	w.Name = name
 	l.weights = append(l.weights, w)
-	l.isListed[stored] = true
+	l.list(stored, Plain)
 	if e.Format != nil {
 		layout := &Layout{Codes: stored, Scale: all.Find(e.Scales), Shape: e.Shape}
 		if e.TensorScale != "" {
 			layout.Second = all.Find(e.TensorScale)
 		}
-		for _, t := range []*source.Tensor{stored, layout.Scale, layout.Second} {
-			l.isListed[t], l.isBound[t] = true, true
-		}
+		l.list(layout.Scale, Part)
+		l.list(layout.Second, Part)
 		if err := e.complete(layout); err != nil {
+			l.list(stored, NotUnderstood)
 			w.Err = fmt.Errorf("the metadata %s in %s does not describe %v: %w", ManifestKey, shard.Path, stored, err)
 			return
 		}
+		l.list(stored, Codes)
 		w.setLayout(layout)
 	}
 	if e.Transposed && len(w.Shape) >= 2 {

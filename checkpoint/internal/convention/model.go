@@ -37,7 +37,7 @@ func (w *Weight) setLayout(l *Layout) {
 	w.DType = dtypeOf(l.Format)
 }
 
-// dtypeOf names a format that has no dtype after itself.
+// dtypeOf returns the dtype that stores a format. One that safetensors lacks gets the format's own name.
 func dtypeOf(f *microfloat.Format) safetensors.DType {
 	if dtype := tensorfile.DTypeOf(f); dtype != "" {
 		return safetensors.DType(dtype)
@@ -61,7 +61,7 @@ func Turned(shape []int) []int {
 // IsFloat reports whether the values are real floating-point numbers.
 func (w *Weight) IsFloat() bool { return w.Layout != nil || w.Stored.Facts().IsFloat() }
 
-// Scaling is for people to read. It is "" for a plain tensor.
+// Scaling describes for people how the weight is scaled. It is "" for a plain tensor.
 func (w *Weight) Scaling() string {
 	switch {
 	case w.Err != nil:
@@ -83,11 +83,12 @@ type Model struct {
 	// Unapplied names the dropped scales that go with no quantised weight.
 	Unapplied []string
 
-	isBound func(*source.Tensor) bool
+	roles map[*source.Tensor]Role // Plain tensors are left out.
 }
 
 // Open reads the headers of what safetensors.Open takes, and the configs beside it.
-func Open(path string) (*Model, error) {
+// isUnscaled is the user's word that FP8 is plain, unless the config or a marker says otherwise.
+func Open(path string, isUnscaled bool) (*Model, error) {
 	src, err := source.Open(path)
 	if lost, isLost := errors.AsType[*source.LostShardError](err); isLost {
 		return nil, nameLostScale(lost)
@@ -95,18 +96,21 @@ func Open(path string) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{Source: src, Config: readConfig(src)}
-	listed, rest := readManifest(src)
-	p := newPairing(m, rest)
-	m.Weights = sortWeights(append(p.weights(), listed.weights...))
-	m.isBound = func(t *source.Tensor) bool { return listed.isBound[t] || p.isBound(t) }
-	return m, nil
+	return Read(src, isUnscaled), nil
 }
 
-// nameLostScale names a weight whose scale was in a missing shard, if there is one.
+// Read works out what a source's tensors mean. What its manifests do not describe is classified.
+func Read(src *source.Source, isUnscaled bool) *Model {
+	m := &Model{Source: src, Config: readConfig(src), roles: map[*source.Tensor]Role{}}
+	listed, rest := m.readManifests()
+	m.Weights = sortWeights(append(m.classify(rest, isUnscaled), listed...))
+	return m
+}
+
+// nameLostScale returns the error for a missing shard. If that held the scale of a weight in another, it names both.
 func nameLostScale(lost *source.LostShardError) error {
 	for _, codes := range lost.Listed {
-		if codes.DType == source.Absent || !isCodes(codes) {
+		if codes.DType == source.Absent || !isNarrow(codes) {
 			continue
 		}
 		name, _ := exportersFor(codes)
@@ -118,7 +122,7 @@ func nameLostScale(lost *source.LostShardError) error {
 	return lost.Unwrap()
 }
 
-// sortWeights makes one refused weight of two with the same name.
+// sortWeights sorts weights by name. Two that stand for one name become one, which is refused.
 func sortWeights(all []*Weight) []*Weight {
 	slices.SortStableFunc(all, func(a, b *Weight) int { return strings.Compare(a.Name, b.Name) })
 	for i := 1; i < len(all); i++ {
@@ -140,13 +144,30 @@ func (m *Model) Find(name string) *Weight {
 	return m.Weights[i]
 }
 
-// IsBound reports whether a tensor must keep its bytes, for its own sake or another's.
-func (m *Model) IsBound(t *source.Tensor) bool {
-	// One that another shard's namesake hides goes the same way.
-	return m.isBound(t) || !t.IsOwn && m.isBound(m.Tensors.Find(t.Name))
+// RoleOf returns what a tensor of one of the model's shards is to it.
+func (m *Model) RoleOf(t *source.Tensor) Role {
+	if !t.IsOwn {
+		t = m.Tensors.Find(t.Name) // A copy that the index does not list goes the way of the one that it does.
+	}
+	return m.roles[t]
+}
+
+// UnscaledNotices names the FP8 weights that are taken at face value in a model whose other layers have scales.
+func (m *Model) UnscaledNotices() []string {
+	var names []string
+	for _, w := range m.Weights {
+		if w.Layout == nil && w.Err == nil && isMicrofloat(w.Stored) {
+			names = append(names, w.Name)
+		}
+	}
+	if len(names) == 0 || !m.HasScales() {
+		return nil
+	}
+	return []string{"other layers have scales, but these FP8 tensors have none, and are taken to have the scale 1: " +
+		strings.Join(names, ", ")}
 }
 
 // HasScales reports whether any weight is quantised, readably or not.
 func (m *Model) HasScales() bool {
-	return slices.ContainsFunc(m.Weights, func(w *Weight) bool { return w.Scaling() != "" })
+	return slices.ContainsFunc(m.Weights, func(w *Weight) bool { return w.Layout != nil || w.Err != nil })
 }

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"strings"
+
+	"github.com/half/half/checkpoint/internal/source"
 )
 
 // patternPrefix marks a regular expression among the names in a config.
@@ -72,13 +74,14 @@ func (p *patterns) compile() error {
 	return nil
 }
 
-// A layerSet is a config's list of wide layers.
+// A layerSet is one of a config's lists of layers.
 type layerSet struct {
 	names    map[string]bool
 	patterns patterns
 }
 
-// addLoosely takes names, and patterns as any exporter writes them.
+// addLoosely adds a config's list. Exporters write a pattern in three ways: after "re:", as a bare
+// regular expression, or with stars. Anything else is a name.
 func (s *layerSet) addLoosely(entries []string) {
 	if s.names == nil {
 		s.names = map[string]bool{}
@@ -96,7 +99,8 @@ func (s *layerSet) addLoosely(entries []string) {
 	}
 }
 
-// has is true of a layer inside a listed module, and of one whose last parts are listed.
+// has reports whether a layer is listed: by its name, by a module that it is in,
+// by the last parts of its name, or by a pattern.
 func (s *layerSet) has(layer string) (bool, error) {
 	const mostParts = 32
 	if s.names[layer] {
@@ -115,4 +119,15 @@ func (s *layerSet) has(layer string) (bool, error) {
 	}
 	first, _, err := s.patterns.match(layer)
 	return first >= 0, err
+}
+
+// hasPart reports whether the set has a layer, or the module that holds it, as a table holds its shards.
+func (s *layerSet) hasPart(layer string) (bool, error) {
+	if len(s.names) == 0 && len(s.patterns.texts) == 0 {
+		return false, nil
+	}
+	if isListed, err := s.has(layer); isListed || err != nil {
+		return isListed, err
+	}
+	return s.has(source.ModuleName(layer))
 }

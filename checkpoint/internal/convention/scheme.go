@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/half/half/checkpoint/internal/jsonedit"
 	"github.com/half/half/internal/scaled"
 	"github.com/half/half/microfloat/mx"
 	"github.com/half/half/safetensors"
@@ -24,13 +23,17 @@ type Scheme struct {
 	settings func(s *Scheme, wide Wide) json.RawMessage
 }
 
+// Schemes lists those that a user can ask for.
+var Schemes = []*Scheme{FP8, FP8Block, MXFP8, MXFP4, NVFP4}
+
 // A Form is the tensors that hold a quantised weight. Second has no name if there is none.
 type Form struct{ Codes, Scale, Second safetensors.Info }
 
 // Wide tells a config which layers are not quantised.
 type Wide struct {
-	Names    []string // as they are in the files
-	Patterns []string // These match those layers under any name that a loader gives them.
+	Names       []string // as they are in the files
+	ServedNames []string // those, and the other names that vLLM gives them
+	Patterns    []string // These match those layers under any name that a loader gives them.
 
 	HasAllExperts   bool                   // The model has experts, and they are all wide.
 	StartsQuantised func(name string) bool // This reports whether a name is the start of a quantised layer's.
@@ -64,7 +67,8 @@ func (s *Scheme) TileFor(shape []int) scaled.Shape {
 	return s.Tile
 }
 
-// WhyMisfit returns "" if the scheme's tiles divide a weight's matrices. transformers misreads short ones.
+// WhyMisfit says why the scheme's tiles do not divide a weight's matrices, or returns "" if they do.
+// Short tiles are never written, since transformers misreads them.
 func (s *Scheme) WhyMisfit(shape []int) string {
 	matrix, tile := MatrixOf(shape), s.TileFor(shape)
 	switch {
@@ -76,28 +80,4 @@ func (s *Scheme) WhyMisfit(shape []int) string {
 		return fmt.Sprintf("blocks of %d do not divide its %d columns", tile.Cols, matrix.Cols)
 	}
 	return fmt.Sprintf("tiles of %d×%d do not divide %d×%d", tile.Rows, tile.Cols, matrix.Rows, matrix.Cols)
-}
-
-// isWrittenByQuantize reports whether a layer has just the tensors that one of our schemes gives it.
-func isWrittenByQuantize(name string, l *Layout) bool {
-	isSame := func(want, got safetensors.Info) bool {
-		return want.Name == got.Name && want.DType == got.DType && slices.Equal(want.Shape, got.Shape)
-	}
-	return len(l.Shape) == 2 && slices.ContainsFunc([]*Scheme{FP8, FP8Block, MXFP8, MXFP4, NVFP4}, func(s *Scheme) bool {
-		form := s.Form(name, l.Shape, l.Scale.DType)
-		return isSame(form.Codes, l.Codes.Info) && isSame(form.Scale, l.Scale.Info)
-	})
-}
-
-// areSettingsOfQuantize reports whether settings have just the keys that format version 2 gives them, in its order.
-func areSettingsOfQuantize(text jsonedit.Object) bool {
-	var keys []string
-	for key := range text.All() {
-		keys = append(keys, key)
-		if len(keys) > 5 {
-			return false
-		}
-	}
-	return slices.Equal(keys, []string{"quant_method", "format", "quantization_status", "ignore", "config_groups"}) ||
-		slices.Equal(keys, []string{"quant_method", "fmt", "activation_scheme", "weight_block_size", "modules_to_not_convert"})
 }

@@ -1,6 +1,15 @@
 // Package family knows what a file does not say: which of a model's matrices are
-// linear layers, and what loaders do with them as they load. It goes by the layers'
-// names, and by a table of facts about particular model types.
+// linear layers, and what loaders do with them as they load.
+//
+// Most of that follows from a layer's name, in any model (layers.go). Of these three, the first is a router
+// and stays wide, and vLLM joins the other two into one matrix, so they are quantised together or not at all:
+//
+//	model.layers.0.mlp.gate
+//	model.layers.0.mlp.gate_proj
+//	model.layers.0.mlp.up_proj
+//
+// The rest is a table of facts by the config's model_type (table.go). It says, for one, that GPT-2's
+// h.0.attn.c_attn is no linear layer, though nothing in the name shows that.
 package family
 
 import (
@@ -20,28 +29,40 @@ type Family struct {
 	// Experts says how the model's stacks of experts are stored and loaded.
 	Experts Experts
 
-	// Quirks are faults of transformers 5.17 with the model.
-	Quirks Quirks
+	// Faults are those that loaders have with this type of model, whatever its layers.
+	Faults []Fault
 
-	wide, touched, towers, unconverted, inFloat32 []*regexp.Regexp
-	renames                                       []rename
+	wide, touched, towers, inFloat32, renumbered []*regexp.Regexp
+	unconverted                                  map[string][]*regexp.Regexp // by scheme
+	renames                                      []rename
 }
 
-// Quirks is a set of them.
-type Quirks uint8
+// A Loader is a program that loads models, by the name that users give it.
+type Loader string
 
-// The first two are for fp8-block, which transformers loads in one way with a GPU and in another without.
+// The loaders that Quantize writes for.
 const (
-	FailsOnGPU Quirks = 1 << iota
-	FailsOnCPU
-	// WidensRowScales says that it makes F32 of every tensor with "scale" in its name, and so of the weights too.
-	WidensRowScales
+	Transformers Loader = "transformers"
+	VLLM         Loader = "vllm"
 )
 
-// Has reports whether q has a quirk.
-func (q Quirks) Has(quirk Quirks) bool { return q&quirk != 0 }
+// Other returns the one of the two loaders that l is not.
+func (l Loader) Other() Loader {
+	if l == Transformers {
+		return VLLM
+	}
+	return Transformers
+}
 
-// A rename is a part of a layer's name in a file, and what transformers makes of it.
+// A Fault is a way in which a loader goes wrong on a model that is rightly written in a scheme.
+type Fault struct {
+	Loader   Loader
+	Scheme   string
+	IsSilent bool   // The model loads without an error, and computes something else.
+	Text     string // a clause that starts with the loader's name
+}
+
+// A rename is a part of a layer's name in a file, and what a loader makes of it.
 type rename struct{ stored, loaded string }
 
 // partKeys name the configs of the parts whose layers are quantised. A tower's type does not count.
@@ -49,10 +70,10 @@ var partKeys = []string{
 	"text_config", "llm_config", "language_config", "thinker_config", "vlm_config", "backbone_config", "encoder", "decoder",
 }
 
-// Of takes a model's config.json, which may be nil.
+// Of returns what is known of the model that has this config.json, which may be nil.
 func Of(config jsonedit.Object) *Family {
 	types := typesIn(config, 3)
-	f := &Family{renames: slices.Clone(usualRenames)}
+	f := &Family{renames: slices.Clone(usualRenames), unconverted: map[string][]*regexp.Regexp{}}
 	if len(types) > 0 {
 		f.Type = types[0]
 	}
@@ -80,10 +101,17 @@ func typesIn(config jsonedit.Object, depth int) (types []string) {
 	return append(types, parts...)
 }
 
+// learn adds one row of the table to what is known of the model.
 func (f *Family) learn(row facts) {
 	f.Experts |= row.experts
-	f.Quirks |= row.quirks
-	f.unconverted = appendPattern(f.unconverted, row.unconverted)
+	for scheme := range strings.FieldsSeq(row.schemes) {
+		f.unconverted[scheme] = appendPattern(f.unconverted[scheme], row.unconverted)
+		if fault := row.fault; fault.Loader != "" {
+			fault.Scheme = scheme
+			f.Faults = append(f.Faults, fault)
+		}
+	}
+	f.renumbered = appendPattern(f.renumbered, row.renumbered)
 	f.inFloat32 = appendPattern(f.inFloat32, row.inFloat32)
 	f.wide = appendPattern(f.wide, row.wide)
 	f.touched = appendPattern(f.touched, row.touched)
@@ -94,6 +122,7 @@ func (f *Family) learn(row facts) {
 	}
 }
 
+// appendPattern adds a pattern of the table, unless it is empty. It will match whole parts at the end of a name.
 func appendPattern(patterns []*regexp.Regexp, text string) []*regexp.Regexp {
 	if text == "" {
 		return patterns
@@ -109,8 +138,13 @@ func matchesAny(patterns []*regexp.Regexp, layer string) bool {
 // loads it. A layer of packed FP4 has no tensor of that name.
 func (f *Family) TouchesAtLoad(layer string) bool { return matchesAny(f.touched, layer) }
 
-// IsUnconverted reports whether the FP8 kernels of transformers leave a layer wide, whatever the config says.
-func (f *Family) IsUnconverted(layer string) bool { return matchesAny(f.unconverted, layer) }
+// IsUnconverted reports whether transformers cannot take a layer of this model in a scheme, whatever the config says.
+func (f *Family) IsUnconverted(layer, scheme string) bool {
+	return matchesAny(f.unconverted[scheme], layer)
+}
+
+// IsRenumbered reports whether vLLM gives a layer the number of another block than the file does.
+func (f *Family) IsRenumbered(layer string) bool { return matchesAny(f.renumbered, layer) }
 
 // NeedsFloat32 reports whether a quantised model must store a tensor in F32, to compute as the plain one does.
 func (f *Family) NeedsFloat32(tensor string) bool { return matchesAny(f.inFloat32, tensor) }

@@ -11,26 +11,34 @@ import (
 // LayerOf returns "a.b" for "a.b.weight".
 func LayerOf(weight string) (layer string, isLayer bool) { return strings.CutSuffix(weight, ".weight") }
 
+var (
+	embedding = regexp.MustCompile(`(?i)embed|(^|[._])(emb|embs|wte|wpe)([._]|$)|(^|\.)(shared|relative_attention_bias|codebook)$`)
+
+	// adapter matches one of a LoRA's pair of matrices. Trainers put "lora" anywhere in the module's
+	// name, and then tell the two apart as A and B, or as down and up.
+	adapter = regexp.MustCompile(`(?i)lora[^.]*[._](a|b|up|down)(\.|$)|lora(a|b|up|down)(\.|$)`)
+)
+
 // notLinear has the names that any model gives to matrices that exporters leave wide.
 var notLinear = []struct {
 	pattern *regexp.Regexp
 	reason  string
 }{
 	{regexp.MustCompile(`(^|\.)(lm_heads?|embed_out|head|classifier|score)(\.|$)|^output$`), "it is the output head"},
-	{regexp.MustCompile(`(?i)embed|(^|[._])(emb|embs|wte|wpe)([._]|$)`), "it is an embedding"},
-	{regexp.MustCompile(`(?i)(^|\.)(shared|relative_attention_bias|codebook)$`), "it is an embedding"},
+	{embedding, "it is an embedding"},
 	{regexp.MustCompile(`(^|\.)(gate|shared_expert_gate|gate\.wg|weights_proj)$|(^|\.)router(\.|$)`), "it is a router"},
 	{regexp.MustCompile(`(?i)(norm|conv)[^.]*$`), "it is a norm or a convolution"},
-	{regexp.MustCompile(`(^|\.)eh_proj$`), "vLLM builds it wide"},
-	{adapters, "it is an adapter's"},
+	{regexp.MustCompile(`(^|\.)(eh_proj|indexer\.wk)$`), "vLLM builds it wide"},
+	{adapter, "it is an adapter's"},
 }
 
-var adapters = regexp.MustCompile(`(^|[._])lora[._]?(A|B|a|b|up|down|embedding_[AB])(\.|$)`)
+// IsEmbedding reports whether a layer is named as a table of embeddings.
+func IsEmbedding(layer string) bool { return embedding.MatchString(layer) }
 
 // IsOfAdapter reports whether a layer is one of a LoRA's pair of matrices.
-func IsOfAdapter(layer string) bool { return adapters.MatchString(layer) }
+func IsOfAdapter(layer string) bool { return adapter.MatchString(layer) }
 
-// WhyNotLinear returns "" for what is, by its name, an ordinary linear layer.
+// WhyNotLinear says why a layer is not an ordinary linear one, or returns "" if its name gives no reason.
 func (f *Family) WhyNotLinear(layer string) string {
 	for _, kind := range notLinear {
 		if kind.pattern.MatchString(layer) {
@@ -38,10 +46,16 @@ func (f *Family) WhyNotLinear(layer string) string {
 		}
 	}
 	if matchesAny(f.wide, layer) {
-		return "transformers does not load it as a linear layer of " + f.Type
+		return "a loader does not take it for a linear layer of " + f.Type
 	}
 	return ""
 }
+
+var number = regexp.MustCompile(`(^|[._/])\d+[._/]`)
+
+// HasNumber reports whether a tensor's name has the number of a block in it,
+// set apart by dots as PyTorch has it, or by underscores or slashes.
+func HasNumber(tensor string) bool { return number.MatchString(tensor) }
 
 // TowerPattern matches the name of any module in a vision or audio tower. Go and Python read it alike.
 const TowerPattern = `(.*\.)?(visual|vision_\w+|\w+_tower|audio_(model|encoder)|(image|audio)_embed|\w+_projector)\..*`
@@ -56,7 +70,7 @@ var outside = regexp.MustCompile(`^` + OutsidePattern)
 // AnyNumber stands in a name for the number of any block or expert.
 const AnyNumber = "\x00"
 
-// WithAnyNumber replaces each part of a name that is a number.
+// WithAnyNumber puts AnyNumber in place of each part of a name that is a number, so that a layer has the same name in every block.
 func WithAnyNumber(name string) string {
 	parts := strings.Split(name, ".")
 	for i, part := range parts {
@@ -104,7 +118,8 @@ var fusedWith = map[string]string{
 	"in_proj_a":          "in_proj_b",
 }
 
-// FusedName is the same for layers that become one matrix at load, with one second scale.
+// FusedName returns a name that is the same for the layers that become one matrix at load:
+// x.q_proj for each of x.q_proj, x.k_proj and x.v_proj. A layer that joins no other keeps its own.
 func FusedName(layer string) string {
 	module, leaf := source.SplitName(layer)
 	return module + cmp.Or(fusedWith[leaf], leaf)

@@ -1,7 +1,7 @@
 package family
 
-// facts are what holds for some model types in transformers 5.17. The sweep in
-// interop/transformers checks them. A pattern matches whole parts at the end of a layer's name.
+// facts are what holds for some model types in transformers 5.17 and in vLLM. The sweep in
+// interop/transformers checks the first. A pattern matches whole parts at the end of a layer's name.
 type facts struct {
 	types string // apart by spaces
 
@@ -10,15 +10,18 @@ type facts struct {
 	towers  string // a pattern for layers of a tower that has an unusual name
 	renames string // pairs of the form stored>loaded, apart by spaces
 
-	unconverted string // a pattern for layers that the FP8 kernels of transformers leave wide
-	inFloat32   string // a pattern for tensors that a plain load widens to F32, and a quantised one does not
+	inFloat32  string // a pattern for tensors that a plain load widens to F32, and a quantised one does not
+	renumbered string // a pattern for layers that vLLM puts in a block of another number
+
+	schemes     string // those that the next two are about, apart by spaces
+	unconverted string // a pattern for layers that transformers cannot take in those schemes
+	fault       Fault
 
 	experts Experts
-	quirks  Quirks
 }
 
 // usualRenames are harmless in the models that do not have them.
-var usualRenames = []rename{{"block_sparse_moe", "mlp"}, {"gate", "router"}}
+var usualRenames = []rename{{"block_sparse_moe", "mlp"}, {"gate", "router"}, {"mamba", "mixer"}}
 
 const (
 	everyLayer = `.*`
@@ -38,15 +41,37 @@ var table = []facts{
 	{types: "axk2", wide: `W_down|W_up`},                                    // a norm's gate
 	{types: "shieldgemma2", wide: `model\.model\..*`},                       // saved under names that do not load
 
-	// Dtypes at load.
-	{types: "t5 mt5 umt5 udop pop2piano", unconverted: `wo`},
-	{types: "deepseek_v4", unconverted: `compressor\.(wkv|wgate)`},
-	{types: "hy_v4", inFloat32: `hc_\w+|\w*sink\w*`, quirks: WidensRowScales},
+	// Layers that transformers takes in only some schemes.
+	{types: "t5 mt5 umt5 udop pop2piano", schemes: "fp8-block", unconverted: `wo`},
+	{types: "deepseek_v4", schemes: "fp8-block", unconverted: `compressor\.(wkv|wgate)`},
+	// It makes F32 of every tensor with "scale" in its name, and so of the weights too.
+	{types: "hy_v4", schemes: "fp8", unconverted: everyLayer, inFloat32: `hc_\w+|\w*sink\w*`},
 
-	// Faults of the loader with fp8-block.
-	{types: "falcon", quirks: FailsOnGPU},     // Its layers are of a subclass of Linear.
-	{types: "nemotron_h", quirks: FailsOnGPU}, // Its experts name their activation differently.
-	{types: "hrm_text inkling_mm_model qianfan_ocr sapiens2 tipsv2 tipsv2_dpt tipsv2_vision_model", quirks: FailsOnCPU},
+	// Faults of transformers, which loads fp8-block in one way with a GPU and in another without.
+	{
+		types: "falcon", schemes: "fp8-block", // Its layers are of a subclass of Linear.
+		fault: Fault{Loader: Transformers, IsSilent: true, Text: "transformers 5.17, on a GPU, drops the scales of this type of model"},
+	},
+	{
+		types: "nemotron_h", schemes: "fp8-block", // Its experts name their activation differently.
+		fault: Fault{Loader: Transformers, Text: "transformers 5.17 cannot load this type of model on a GPU"},
+	},
+	{
+		types: "hrm_text inkling_mm_model qianfan_ocr sapiens2 tipsv2 tipsv2_dpt tipsv2_vision_model", schemes: "fp8-block",
+		fault: Fault{Loader: Transformers, IsSilent: true, Text: "transformers 5.17, without a GPU, drops scales of this type of model"},
+	},
+
+	// What vLLM does with some models.
+	{types: "jamba", wide: `mamba\.(in|x|dt|out)_proj`}, // It builds Mamba-1's mixer wide.
+	{
+		types: "mamba falcon_mamba", schemes: "fp8 fp8-block mxfp8 mxfp4 nvfp4", // The mixer is all that these have.
+		fault: Fault{Loader: VLLM, Text: "vLLM cannot load this type of model, whose layers it builds wide"},
+	},
+	{
+		types: "gpt_neox bloom", schemes: "nvfp4", // It reorders the rows of every tensor of query_key_value.
+		fault: Fault{Loader: VLLM, Text: "vLLM cannot load the second scale of query_key_value"},
+	},
+	{types: "falcon_h1", renumbered: `mamba\.(in|out)_proj`},
 
 	// Layers that are split or joined at load, in a way that loses their scales.
 	{
@@ -77,7 +102,6 @@ var table = []facts{
 		wide:    `shared_experts\.(gate|up)_proj`,
 		renames: "shared_experts.gate_proj>shared_experts.gate_up_proj",
 	},
-	{types: "tipsv2 tipsv2_text_model", renames: "attn>self_attn c_fc>fc1 c_proj>fc2"},
 	{types: "ernie4_5_vl_moe", towers: `resampler_model\..*`},
 	{types: "hunyuan_vl", towers: `vit\..*`},
 	{types: "qianfan_ocr", towers: `mlp1\.\d+`},

@@ -1,5 +1,15 @@
-// Package folder puts a model at its destination: the files that are written for
-// it, and its other files, in place of whatever is part of an old model there.
+// Package folder puts a model at its destination: the files that are written for it, and its other files.
+//
+// Say that IN has model.safetensors, config.json, tokenizer.json and optimizer.pt, and that OUT has
+// an older model in two shards, with its index, its config.json and a notes.txt. Then a run with Force
+//
+//   - writes model.safetensors, copies tokenizer.json, and leaves optimizer.pt behind (others.go),
+//   - overwrites config.json, and removes the old index and the shards that it names (old.go),
+//   - keeps notes.txt, and names all of these (notices.go).
+//
+// It removes nothing else. So if OUT also had a merges.txt, which a loader would take for part of the new
+// tokenizer, the run would be refused (stays.go). So would one that had to write through a link,
+// or inside IN (bounds.go). The files appear together or not at all, through package atomicfile.
 package folder
 
 import (
@@ -9,6 +19,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"maps"
 	"os"
 	"path"
@@ -35,26 +46,29 @@ type Destination struct {
 	set          atomicfile.Set
 	src          *source.Source
 	force        bool
-	isFromFolder bool
-	isFolder     bool // The user named the folder, and not the entry.
+	isFromFolder bool // The user named the source's folder.
+	isWholeModel bool // The source is a folder or an index, and not one file.
+	isFolder     bool // The user named the destination's folder, and not the entry.
 
 	contents Contents
 	others   []string                     // the model's other files
 	limits   map[string]atomicfile.Access // by folder: who may use what is put there
-	removed  []string
+	change   change                       // as it was last found
 }
 
 // Contents is what is written for a model, besides the files that are only copied.
 type Contents struct {
-	Shards    []string          // without an index, just the entry
-	Documents map[string][]byte // its configs
-	Dropped   []string          // files of the source that would be false of it
+	Shards      []string          // without an index, just the entry
+	TensorNames iter.Seq[string]  // those in all the shards
+	Documents   map[string][]byte // its configs
+	Dropped     []string          // files of the source that would be false of it
 
 	IsQuantised bool
 	Settings    string // as convention.SettingsOf gives them, or "" if they are not known
 }
 
-// New reads out as a file's name or as a folder, by the shape of in.
+// New returns the destination that out stands for. Whether that is a file or a folder follows from in:
+// a folder comes out as a folder, unless out is named as a file.
 func New(src *source.Source, in, out string, force bool) (*Destination, error) {
 	if out == "" || out == "-" {
 		return nil, fault.Of(fs.ErrInvalid, "OUT must be a path: a model is not written to standard output")
@@ -66,39 +80,39 @@ func New(src *source.Source, in, out string, force bool) (*Destination, error) {
 		}
 	}
 	isSharded := src.Index != nil
-	isWholeModel := isSharded || d.isFromFolder
+	d.isWholeModel = isSharded || d.isFromFolder
 	namesFile := strings.EqualFold(filepath.Ext(out), ".safetensors")
 	switch {
 	case ospath.IsFolder(out) || os.IsPathSeparator(out[len(out)-1]):
 		d.isFolder = true
+	case weightsFile.MatchString(out) && !namesFile && !tensorfile.IsIndex(out):
+		return nil, fault.Of(fs.ErrInvalid, "only safetensors is written, so OUT cannot end in %s", filepath.Ext(out))
+	case loaderFile.MatchString(filepath.Base(out)):
+		return nil, fault.Of(fs.ErrInvalid, "a loader would not take %s for weights, so OUT cannot have that name", filepath.Base(out))
 	case isSharded && namesFile:
 		return nil, fault.Of(fs.ErrInvalid, "shards stay shards, so OUT must be a folder or an index")
 	case !isSharded && tensorfile.IsIndex(out):
 		return nil, fault.Of(fs.ErrInvalid, "IN is one file, so OUT cannot be an index")
 	default:
-		d.isFolder = isWholeModel && !namesFile && !tensorfile.IsIndex(out)
+		d.isFolder = d.isWholeModel && !namesFile && !tensorfile.IsIndex(out)
 	}
 	d.set.Dir, d.Entry = ospath.Dir(out), filepath.Base(out)
 	if d.isFolder {
 		d.set.Dir, d.Entry = out, filepath.Base(src.Entry)
 	}
-	d.IsModel = d.isFolder && isWholeModel
+	d.IsModel = d.isFolder && d.isWholeModel
 	d.set.OwnsDir = d.IsModel
-	return d, nil
+	return d, d.checkIsOutsideSource()
 }
 
 func (d *Destination) path(name string) string { return ospath.Join(d.set.Dir, name) }
-
-func (d *Destination) notice(format string, args ...any) {
-	d.Notices = append(d.Notices, fmt.Sprintf(format, args...))
-}
 
 // weights returns the names of the entry and of the shards.
 func (d *Destination) weights() []string {
 	return slices.Compact(append([]string{d.Entry}, d.contents.Shards...))
 }
 
-// Paths returns those of the entry and of the shards.
+// Paths returns the paths of the entry and then of the shards.
 func (d *Destination) Paths() (paths []string) {
 	for _, name := range d.weights() {
 		paths = append(paths, d.path(name))
@@ -112,28 +126,26 @@ func (d *Destination) OtherFiles() int { return len(d.others) }
 // Claim checks that the model may be written, and finds its other files.
 func (d *Destination) Claim(contents Contents) error {
 	d.contents = contents
-	if d.isFolder || d.src.Index != nil {
-		if err := atomicfile.Recover(d.set.Dir, d.force); err != nil {
-			return err
-		}
+	if err := atomicfile.Recover(d.set.Dir, d.force); err != nil {
+		return err
 	}
 	if err := d.findOthers(); err != nil {
 		return err
 	}
 	_, err := d.findOld()
-	if backups := d.backups(); err != nil && backups != "" {
-		return fmt.Errorf("%w; %s", err, backups)
+	if traces := d.describeTraces(); err != nil && traces != "" {
+		return fmt.Errorf("%w; %s", err, traces)
 	}
 	return err
 }
 
-// Create starts a file that is open to no more people than the one that it comes from.
-func (d *Destination) Create(name string, from fs.FileInfo) (*atomicfile.File, error) {
+// Create starts a file that is open to no more people than the one at the path from, which stat describes.
+func (d *Destination) Create(name, from string, stat fs.FileInfo) (*atomicfile.File, error) {
 	limit, err := d.makeFolder(path.Dir(name))
 	if err != nil {
 		return nil, err
 	}
-	return d.set.Create(name, atomicfile.AccessOf(from).Behind(limit))
+	return d.set.Create(name, atomicfile.AccessOf(from, stat).Behind(limit))
 }
 
 // makeFolder makes a folder like the source's of that name. If one is there already,
@@ -143,7 +155,7 @@ func (d *Destination) makeFolder(name string) (limit atomicfile.Access, err erro
 		return limit, nil
 	}
 	limit = atomicfile.AnyFolder
-	if name == "." && !d.isFromFolder && d.src.Index == nil {
+	if name == "." && !d.isWholeModel {
 		return limit, nil
 	}
 	if name != "." {
@@ -156,22 +168,22 @@ func (d *Destination) makeFolder(name string) (limit atomicfile.Access, err erro
 	if err != nil {
 		return limit, err
 	}
-	access := atomicfile.AccessOf(from).Behind(limit)
+	access := atomicfile.AccessOf(d.src.Beside(name), from).Behind(limit)
 	there, err := os.Stat(d.path(name))
-	if err == nil && !atomicfile.AccessOf(there).AdmitsNoMoreThan(access) {
+	if err == nil && !atomicfile.AccessOf(d.path(name), there).AdmitsNoMoreThan(access) {
 		limit = access
 	}
 	d.limits[name] = limit
 	return limit, d.set.MakeFolder(name, access)
 }
 
-// WriteFile writes text in place of the source's file at from.
+// WriteFile writes a file with the given text, which is open to no more people than the one at the path from.
 func (d *Destination) WriteFile(name, from string, text []byte) error {
 	stat, err := os.Stat(from)
 	if err != nil {
 		return err
 	}
-	file, err := d.Create(name, stat)
+	file, err := d.Create(name, from, stat)
 	if err != nil {
 		return err
 	}
@@ -204,7 +216,7 @@ func (d *Destination) copyFile(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	file, err := d.Create(name, stat)
+	file, err := d.Create(name, in.Name(), stat)
 	for err == nil {
 		const step = 16 << 20 // A run that is cancelled stops within this.
 		_, err = io.CopyN(file, in, step)
@@ -218,64 +230,36 @@ func (d *Destination) copyFile(ctx context.Context, name string) error {
 
 // Commit puts the model in place, and waits for the disk.
 func (d *Destination) Commit() error {
-	if err := d.set.Commit(d.findOld); err != nil {
+	err := d.set.Commit(d.findOld)
+	if change := d.describeChange(); errors.Is(err, atomicfile.ErrUnsynced) && change != "" {
+		return fmt.Errorf("%w; the run %s", err, change)
+	}
+	if err != nil {
 		return err
 	}
-	d.noticeTheRest()
+	for _, notice := range []string{d.describeChange(), d.describeTraces(), d.describeKept()} {
+		if notice != "" {
+			d.Notices = append(d.Notices, notice)
+		}
+	}
 	return nil
 }
 
 // Discard removes whatever was not committed.
 func (d *Destination) Discard() { d.set.Discard() }
 
-// noticeTheRest says what went from the folder, and what it holds that this run did not write.
-func (d *Destination) noticeTheRest() {
-	if len(d.removed) > 0 {
-		d.notice("removed the rest of the old model from %s: %s", d.set.Dir, strings.Join(d.removed, ", "))
-	}
-	if backups := d.backups(); backups != "" {
-		d.notice("%s", backups)
-	}
-	if !d.IsModel {
-		return
-	}
-	isNew := map[string]bool{}
-	for _, name := range d.written() {
-		top, _, _ := strings.Cut(name, "/")
-		isNew[top] = true
-	}
-	if kept := slices.DeleteFunc(d.held(), func(name string) bool { return isNew[name] }); len(kept) > 0 {
-		d.notice("kept what %s already had: %s", d.set.Dir, strings.Join(kept, ", "))
-	}
-	if found, err := tensorfile.Locate(d.set.Dir); err != nil || !ospath.IsSameFile(found, d.path(d.Entry)) {
-		d.notice("%s also holds another checkpoint; open this one as %s", d.set.Dir, d.path(d.Entry))
-	}
-}
-
 // written returns the name of every file of the new model, the entry first.
 func (d *Destination) written() []string {
 	return slices.Concat(d.weights(), sortedKeys(d.contents.Documents), d.others)
 }
 
-func (d *Destination) names() (all []string) {
-	entries, _ := os.ReadDir(d.set.Dir) // The folder need not exist yet.
-	for _, entry := range entries {
-		all = append(all, entry.Name())
+// held returns the names in the folder, but for the traces of runs. The folder need not exist yet.
+func (d *Destination) held() ([]string, error) {
+	names, err := d.namesIn(".")
+	if errors.Is(err, fs.ErrPermission) && !d.isFolder {
+		return nil, nil // One file may be put in a folder that cannot be listed.
 	}
-	return all
+	return slices.DeleteFunc(names, atomicfile.IsOurs), err
 }
 
-// held returns the names in the folder, but for the traces of runs.
-func (d *Destination) held() []string { return slices.DeleteFunc(d.names(), atomicfile.IsOurs) }
-
-// backups names the old models that killed runs have left, or returns "".
-func (d *Destination) backups() string {
-	found := slices.DeleteFunc(d.names(), func(name string) bool { return !atomicfile.IsBackup(name) })
-	if len(found) == 0 || atomicfile.CheckFinished(d.set.Dir) != nil {
-		return ""
-	}
-	return fmt.Sprintf("a run that was killed left an old model in %s, which can be deleted: %s",
-		d.set.Dir, strings.Join(found, ", "))
-}
-
-func sortedKeys(m map[string][]byte) []string { return slices.Sorted(maps.Keys(m)) }
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

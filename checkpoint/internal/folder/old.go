@@ -1,247 +1,172 @@
 package folder
 
 import (
-	"bytes"
-	"fmt"
+	"errors"
 	"io/fs"
 	"os"
-	"regexp"
+	"path"
 	"slices"
 	"strings"
 
-	"github.com/half/half/checkpoint/internal/convention"
 	"github.com/half/half/checkpoint/internal/fault"
 	"github.com/half/half/checkpoint/internal/source"
+	"github.com/half/half/internal/ospath"
 	"github.com/half/half/internal/tensorfile"
+	"github.com/half/half/safetensors"
 )
 
-// The files of one checkpoint share a stem, which loaders look for.
-const (
-	usualStem   = "model"
-	adapterStem = "adapter_model"
-)
+// A change is what a run would do to the files that are in its destination already.
+type change struct {
+	overwritten []string // They have the names of files that the run writes.
+	removed     []string // These are the rest of the old model's weights, with its index first.
 
-var (
-	shardNumber = regexp.MustCompile(`-\d+-of-\d+`)
-	notOfStem   = regexp.MustCompile(shardNumber.String() + `|\.safetensors|\.index|\.json$`)
-)
-
-// stemOf is "model" for model.safetensors, for its index, and for its shards.
-func stemOf(name string) string { return notOfStem.ReplaceAllString(name, "") }
-
-// loaderFiles are the files that a loader takes for part of whichever model is in their folder.
-var loaderFiles = regexp.MustCompile(`^(` +
-	`(generation_|hf_quant_|quant_|quantize_|(video_)?preprocessor_|processor_|tokenizer_)?config\.json|` +
-	`(tokenizer|tekken|special_tokens_map|added_tokens|vocab|chat_template)\.json|` +
-	`(vocab|merges)\.txt|(tokenizer|spiece|sentencepiece(\.bpe)?)\.model(\.v\d+\w*)?|.*\.tiktoken|` +
-	`chat_template\.jinja|additional_chat_templates/.*\.jinja)$`)
-
-// ownConfigs are those that go with one stem alone.
-var ownConfigs = map[string]string{adapterStem: "adapter_config.json", source.MistralStem: source.ParamsName}
-
-// occupants are the checkpoints that are already in the folder.
-type occupants struct {
-	replaced []string          // the files of the one that the new model replaces, its entries first
-	staying  map[string]string // each file of the others, with the name of its entry
+	held    []string                    // the names in the folder, but for the traces of runs
+	indexes map[string]tensorfile.Index // those that stay, by name
+	goes    map[string]bool             // all that is overwritten or removed
 }
 
-// replacesStem is false where only one file is meant: one that the user named, or one shard of several.
-func (d *Destination) replacesStem() bool {
-	return d.IsModel || d.isFolder && !shardNumber.MatchString(d.Entry)
+// findOld returns the files that the new model takes the place of, with those that readers
+// start from first. It fails if they may not be replaced, or if something else may not stay.
+func (d *Destination) findOld() ([]string, error) {
+	c, err := d.findChange()
+	if err != nil {
+		return nil, err
+	}
+	old := slices.Concat(c.removed, c.overwritten)
+	if err := d.checkSparesInput(old); err != nil {
+		return nil, err
+	}
+	if !d.force {
+		if err := d.checkIsFree(c); err != nil {
+			return nil, err
+		}
+	}
+	if err := d.checkWhatStays(c); err != nil {
+		return nil, err
+	}
+	d.change = c
+	isStart := func(name string) bool { return name == d.Entry || tensorfile.IsIndex(name) && holdsWeights(name) }
+	rest := slices.DeleteFunc(slices.Clone(old), isStart)
+	starts := slices.DeleteFunc(old, func(name string) bool { return !isStart(name) })
+	return append(starts, rest...), nil
 }
 
-func (d *Destination) findOccupants() occupants {
-	found, _ := tensorfile.Survey(d.set.Dir) // The folder need not exist yet.
-	isReplaced := func(name string) bool { return name == d.Entry || d.replacesStem() && stemOf(name) == stemOf(d.Entry) }
+// findChange looks at the destination as it is now.
+func (d *Destination) findChange() (c change, err error) {
+	c = change{indexes: map[string]tensorfile.Index{}, goes: map[string]bool{}}
+	c.held, err = d.held()
+	if err != nil {
+		return c, err
+	}
+	oldWeights, err := d.findOldWeights(c.indexes)
+	if err != nil {
+		return c, err
+	}
+	written := d.written()
+	if err := d.checkStaysInside(slices.Concat(written, oldWeights)); err != nil {
+		return c, err
+	}
+	c.overwritten, err = d.existing(written, c.goes)
+	if err != nil {
+		return c, err
+	}
+	c.removed, err = d.existing(oldWeights, c.goes)
+	return c, err
+}
+
+// findOldWeights returns the files of the checkpoint that the new one replaces. That is the one with the same
+// stem, whether it is one file, or an index and the shards that this names. Every other index goes into staying.
+func (d *Destination) findOldWeights(staying map[string]tensorfile.Index) (names []string, err error) {
+	found, err := tensorfile.Survey(d.set.Dir)
+	if isFailureToRead(err) && !errors.Is(err, fs.ErrPermission) {
+		return nil, err
+	}
+	isReplaced := func(name string) bool {
+		isShard := source.IsNamedAsShard(name) || source.IsNamedAsShard(d.Entry)
+		return name == d.Entry || stemOf(name) == stemOf(d.Entry) && !isShard
+	}
 	indexes := slices.Concat(found.Indexes, found.Variants)
 	if tensorfile.IsIndex(d.Entry) && !slices.Contains(indexes, d.Entry) {
 		indexes = append(indexes, d.Entry)
 	}
-	o := occupants{staying: map[string]string{}}
-	isListed := map[string]bool{}
 	var shards []string
 	for _, name := range indexes {
-		index, _ := tensorfile.ReadIndex(d.path(name)) // A broken one lists nothing.
-		for _, shard := range index.Shards() {
-			isListed[shard] = true
-			if !isReplaced(name) {
-				o.staying[shard] = name
-			}
-		}
-		if isReplaced(name) {
-			o.replaced = append(o.replaced, name)
-			shards = append(shards, index.Shards()...)
-		}
-	}
-	for _, name := range append(found.Files, "pytorch_model.bin", "pytorch_model.bin.index.json") {
-		_, err := os.Lstat(d.path(name))
-		switch {
-		case err != nil:
-		case isReplaced(name):
-			o.replaced = append(o.replaced, name)
-		case !isListed[name]:
-			o.staying[name] = name
-		}
-	}
-	o.replaced = slices.DeleteFunc(append(o.replaced, shards...), func(name string) bool { return o.staying[name] != "" })
-	return o
-}
-
-// ownerOfLoaderFiles returns the entry of a checkpoint that stays, and that the
-// folder's config and tokenizer are for. It returns "" if they are the replaced model's.
-func (o occupants) ownerOfLoaderFiles(newStem string) (owner string) {
-	for _, entry := range o.staying {
-		stem := stemOf(entry)
-		// The same model in PyTorch's format gives way to the new one, and an adapter has no config.json.
-		isRival := stem != adapterStem && (newStem != usualStem || !strings.HasPrefix(stem, "pytorch_model"))
-		if isRival && (owner == "" || entry < owner) {
-			owner = entry
-		}
-	}
-	if newStem == usualStem && len(o.replaced) > 0 {
-		return ""
-	}
-	return owner
-}
-
-// findOld returns the files that the model replaces, with its entries first. It
-// fails if they may not be replaced.
-func (d *Destination) findOld() ([]string, error) {
-	o := d.findOccupants()
-	stem := stemOf(d.Entry)
-	owner := o.ownerOfLoaderFiles(stem)
-	names := slices.Concat(o.replaced, d.written())
-	if d.IsModel {
-		names = append(names, ownConfigs[stem])
-	}
-	if d.IsModel && owner == "" {
-		names = append(names, d.loaderFiles()...)
-	}
-	old, err := d.existing(names)
-	switch {
-	case err != nil:
-		return nil, err
-	case !d.force && len(old) > 0:
-		return nil, fault.Of(fs.ErrExist, "%s exists", d.path(old[0]))
-	case !d.force && d.IsModel && slices.ContainsFunc(d.held(), func(name string) bool { return !d.set.HasMade(name) }):
-		return nil, fault.Of(fs.ErrExist, "%s exists", d.set.Dir)
-	}
-	if err := d.checkNothingIsTaken(old, o, owner); err != nil {
-		return nil, err
-	}
-	if stem == usualStem && !shardNumber.MatchString(d.Entry) && !slices.Contains(old, source.ConfigName) {
-		if err := d.checkConfigStaysTrue(); err != nil {
+		// A broken index lists nothing, but one that cannot be read may list anything.
+		index, err := tensorfile.ReadIndex(d.path(name))
+		if isFailureToRead(err) {
 			return nil, err
 		}
-	}
-	written := slices.Sorted(slices.Values(d.written()))
-	d.removed = slices.DeleteFunc(slices.Clone(old), func(name string) bool {
-		_, isWritten := slices.BinarySearch(written, name)
-		return isWritten
-	})
-	return old, nil
-}
-
-func (d *Destination) loaderFiles() []string {
-	const templates = "additional_chat_templates"
-	names := d.names()
-	if stat, err := os.Lstat(d.path(templates)); err == nil && stat.IsDir() {
-		entries, _ := os.ReadDir(d.path(templates)) // Those that cannot be listed cannot be loaded.
-		for _, entry := range entries {
-			names = append(names, templates+"/"+entry.Name())
-		}
-	}
-	return slices.DeleteFunc(names, func(name string) bool { return !loaderFiles.MatchString(name) })
-}
-
-// existing returns each of the files that is there, once. It fails if one is part of the input.
-func (d *Destination) existing(names []string) (old []string, err error) {
-	weights, linked := d.inputs()
-	isSeen := map[string]bool{"": true}
-	for _, name := range names {
-		stat, err := os.Lstat(d.path(name))
-		if err != nil || isSeen[name] || stat.IsDir() {
+		if !isReplaced(name) {
+			staying[name] = index
 			continue
 		}
-		target, err := os.Stat(d.path(name))
-		if err == nil && weights.has(target) || linked.has(stat) {
-			return nil, fmt.Errorf("%s is part of the input, which is never overwritten", d.path(name))
-		}
-		isSeen[name] = true
-		old = append(old, name)
+		names = append(names, name)
+		shards = append(shards, slices.DeleteFunc(index.Shards(), d.isNotSafetensors)...)
 	}
-	return old, nil
+	for _, name := range found.Files {
+		if isReplaced(name) {
+			shards = append(shards, name)
+		}
+	}
+	// Two indexes may share a shard.
+	for _, index := range staying {
+		needed := index.Shards()
+		shards = slices.DeleteFunc(shards, func(name string) bool {
+			_, isNeeded := slices.BinarySearch(needed, name)
+			return isNeeded
+		})
+	}
+	return append(names, shards...), nil
 }
 
-// inputs returns the source's weights, and the files that its configs and other
-// files only link to. A link the other way round, in OUT, can be replaced.
-func (d *Destination) inputs() (weights, linked fileSet) {
-	weights, linked = fileSet{}, fileSet{}
-	for _, path := range d.src.Paths() {
-		weights.add(path)
+// isNotSafetensors reports whether a file that an index names is something else, which no run should remove.
+func (d *Destination) isNotSafetensors(name string) bool {
+	if strings.EqualFold(path.Ext(name), ".safetensors") {
+		return false
 	}
-	for _, name := range slices.Concat(d.others, sortedKeys(d.contents.Documents), d.contents.Dropped) {
-		if _, err := os.Readlink(d.src.Beside(name)); err == nil {
-			linked.add(d.src.Beside(name))
-		}
-	}
-	return weights, linked
+	file, err := safetensors.Open(d.path(name), safetensors.Options{})
+	return err != nil || file.Close() != nil
 }
 
-// checkNothingIsTaken refuses to change a file of a checkpoint that stays.
-func (d *Destination) checkNothingIsTaken(old []string, o occupants, owner string) error {
-	for _, name := range old {
-		from := o.staying[name]
-		if from == "" && loaderFiles.MatchString(name) && !d.wouldStayTheSame(name) {
-			from = owner
+// existing returns those of the names that are files or links in the destination, and adds them to isSeen.
+// It passes over those that are in isSeen already.
+func (d *Destination) existing(names []string, isSeen map[string]bool) (found []string, err error) {
+	for _, name := range names {
+		stat, err := os.Lstat(d.path(name))
+		switch {
+		case ospath.IsAbsent(err):
+		case err != nil:
+			return nil, err
+		case !isSeen[name] && !stat.IsDir():
+			isSeen[name] = true
+			found = append(found, name)
 		}
-		// One file that the user named is replaced, whatever lists it.
-		if from != "" && name != d.Entry {
-			return fmt.Errorf("%s would be replaced, but it goes with %s, which is another model's; write to another folder",
-				d.path(name), from)
-		}
+	}
+	return found, nil
+}
+
+// checkIsFree is the check without Force. Its error names all that Force would change.
+func (d *Destination) checkIsFree(c change) error {
+	if d.replacesOnlyItsFile(c) {
+		return fault.Of(fs.ErrExist, "%s exists", d.path(d.Entry))
+	}
+	var effects []string
+	if len(c.overwritten) > 0 {
+		effects = append(effects, "overwrite "+strings.Join(c.overwritten, ", "))
+	}
+	if len(c.removed) > 0 {
+		effects = append(effects, "remove "+strings.Join(c.removed, ", "))
+	}
+	if effects != nil {
+		return fault.Of(fs.ErrExist, "%s exists, and the run would %s", d.set.Dir, strings.Join(effects, ", and "))
+	}
+	if d.IsModel && slices.ContainsFunc(c.held, func(name string) bool { return !d.set.HasMade(name) }) {
+		return fault.Of(fs.ErrExist, "%s exists, and is not empty", d.set.Dir)
 	}
 	return nil
 }
 
-func (d *Destination) wouldStayTheSame(name string) bool {
-	now, err := os.ReadFile(d.path(name))
-	then, isDocument := d.contents.Documents[name]
-	if err == nil && !isDocument {
-		then, err = os.ReadFile(d.src.Beside(name))
-	}
-	return err == nil && bytes.Equal(now, then)
-}
-
-// checkConfigStaysTrue is for a config that this run neither writes nor removes.
-func (d *Destination) checkConfigStaysTrue() error {
-	config := source.ReadDocument(d.set.Dir, source.ConfigName)
-	if config.Text == nil || config.Err != nil {
-		return nil
-	}
-	settings := convention.SettingsOf(config.Text)
-	isTrue := settings == d.contents.Settings
-	if d.contents.IsQuantised && d.contents.Settings == "" {
-		isTrue = settings != ""
-	}
-	if isTrue {
-		return nil
-	}
-	return fmt.Errorf("the quantisation in %s is not that of the new weights, so they would load wrongly; "+
-		"give the model's folder as IN, or write to another folder", d.path(source.ConfigName))
-}
-
-// A fileSet finds a file by its identity, in constant time.
-type fileSet map[[2]int64][]fs.FileInfo
-
-func keyOf(stat fs.FileInfo) [2]int64 { return [2]int64{stat.Size(), stat.ModTime().UnixNano()} }
-
-func (s fileSet) add(path string) {
-	if stat, err := os.Stat(path); err == nil {
-		s[keyOf(stat)] = append(s[keyOf(stat)], stat)
-	}
-}
-
-func (s fileSet) has(stat fs.FileInfo) bool {
-	return slices.ContainsFunc(s[keyOf(stat)], func(other fs.FileInfo) bool { return os.SameFile(stat, other) })
+// replacesOnlyItsFile reports whether all that changes is the one file that the user named.
+func (d *Destination) replacesOnlyItsFile(c change) bool {
+	return !d.isFolder && len(c.removed) == 0 && slices.Equal(c.overwritten, []string{d.Entry})
 }

@@ -1,5 +1,8 @@
 // Package jsonedit reads and changes the members of a JSON object as Python
 // writes it, and keeps every other byte as it is.
+//
+// Changing the dtype in {"dtype" : "float32", "eps": 1e-05, "max": Infinity} leaves the odd space,
+// the spelling of eps and the Infinity, all of which encoding/json would change or refuse.
 package jsonedit
 
 import (
@@ -8,10 +11,11 @@ import (
 	"errors"
 	"iter"
 	"slices"
+	"strconv"
 	"strings"
 )
 
-// An Object is the text of one. Its methods treat anything else as an empty one.
+// An Object is the text of a JSON object. Its methods treat any other text as an empty one.
 type Object []byte
 
 const byteOrderMark = "\ufeff"
@@ -55,7 +59,8 @@ func (o Object) Check() error {
 	return err
 }
 
-// A member lies from the end of what comes before it, which leaves out any comma after it.
+// A member is where one name and its value lie in an object's text. It starts where
+// the member before it ends, so it has the comma before it and not the one after.
 type member struct {
 	name                   string
 	start, key, value, end int
@@ -153,4 +158,21 @@ func (o Object) With(name string, value json.RawMessage) Object {
 		value = bytes.ReplaceAll(indented.Bytes(), []byte("\n"), []byte(before[1:]))
 	}
 	return slices.Concat(o[:at], Object(before+`"`+name+`": `), Object(value), o[at:])
+}
+
+// Canonical returns the text without spaces, and with the members of each object sorted.
+// So it is the same for a config that a tool has only saved again.
+func (o Object) Canonical() string { return o.canonical(0) }
+
+func (o Object) canonical(depth int) string {
+	const deepest = 8 // Each level reads its text again, so the depth must have a bound.
+	if !o.IsObject() || depth == deepest {
+		return strings.Join(strings.Fields(string(o)), "")
+	}
+	var members []string
+	for name, value := range o.All() {
+		members = append(members, strconv.Quote(name)+":"+value.canonical(depth+1))
+	}
+	slices.Sort(members)
+	return "{" + strings.Join(members, ",") + "}"
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/half/half/safetensors"
 )
 
-// addCopy takes a tensor that is as stored.
+// addCopy adds a job that copies a tensor's bytes. The tensor must be as it is stored.
 func (r *rewrite) addCopy(t values.Tensor) {
 	stored := t.Weight.Stored
 	out := newOutput(safetensors.Info{Name: t.Name, DType: stored.DType, Shape: t.Shape})
@@ -41,7 +41,8 @@ func copyPieces(j *job, k *worker, start, end int64) error {
 	return nil
 }
 
-// isCastable is false of F8_E8M0, which is only ever a scale, and of narrower codes, which always have one.
+// isCastable reports whether a tensor has floating values to cast. F8_E8M0 does not, since
+// it is only ever a scale. Nor do FP6 and FP4 without a layout, which always have one.
 func isCastable(t values.Tensor) bool {
 	return t.Weight.Layout != nil || formats.Of(t.Weight.DType) != nil
 }
@@ -53,6 +54,7 @@ type cast struct {
 	measuring bool
 }
 
+// addCast adds a job that rounds a tensor's values into a dtype.
 func (r *rewrite) addCast(t values.Tensor, to safetensors.DType, rounding half.Rounding) {
 	c := cast{to: formats.Of(to), rounding: rounding}
 	c.measuring = r.Measure || mayVanish(t, c.to)
@@ -102,7 +104,8 @@ func (c cast) piece(k *worker, t values.Tensor, at int64, n int) ([]byte, error)
 	return round(c, k, floats)
 }
 
-// mayBeOutOfRange takes two vector passes at most, which clear nearly every piece.
+// mayBeOutOfRange reports whether any value needs a closer look for overflow.
+// It takes two vector passes at most, which clear nearly every piece.
 func (c cast) mayBeOutOfRange(floats []float32) bool {
 	mindsInfinity := c.rounding.Saturate || !c.to.HasInf()
 	return float64(half.MaxAbs(floats)) > c.to.Limits.Max || mindsInfinity && !areFinite(floats)
@@ -126,6 +129,7 @@ func checkRange[S float32 | float64](c cast, values []S, at int64, cost *Cost) e
 	return nil
 }
 
+// round returns the little-endian bytes of values in the cast's format, in the worker's buffer.
 func round[S float32 | float64](c cast, k *worker, values []S) ([]byte, error) {
 	n := len(values)
 	out := k.out.Take(n * c.to.Width() / 8)

@@ -43,6 +43,8 @@ func (m *matrix) isOfExperts() bool { return m.kind == kindExpert || m.kind == k
 
 const inTower = "it is part of a vision or audio tower"
 
+// choose decides the fate of each tensor. A matrix is quantised unless its name, the user, the scheme
+// or a matrix that it is fused with gives a reason to leave it wide.
 func choose(all []values.Tensor, f *family.Family, to *convention.Scheme, keeps func(values.Tensor) bool) *choice {
 	c := &choice{family: f, scheme: to}
 	for _, t := range all {
@@ -72,6 +74,7 @@ func choose(all []values.Tensor, f *family.Family, to *convention.Scheme, keeps 
 	return c
 }
 
+// newMatrix works out from a matrix's name what kind it is, and which others it is loaded with.
 func newMatrix(t values.Tensor) *matrix {
 	layer, isLayer := family.LayerOf(t.Name)
 	if !isLayer {
@@ -91,7 +94,8 @@ func newMatrix(t values.Tensor) *matrix {
 	return m
 }
 
-// isGPTOSSStack takes a turned stack of a model that has no type for one, as only dequantising gpt-oss leaves those.
+// isGPTOSSStack reports whether a matrix is a stack of gpt-oss's experts. A transposed stack
+// in a model that has no type is taken for one, since only dequantising gpt-oss leaves those.
 func (c *choice) isGPTOSSStack(m *matrix) bool {
 	isOfNoOtherType := m.Weight.IsPlainTurned && !c.family.Experts.Has(family.Turned)
 	isGPTOSS := c.family.Experts.Has(family.LoadsBlocks) || isOfNoOtherType || convention.IsOriginalGPTOSS(m.Name, m.Shape)
@@ -150,20 +154,20 @@ func (c *choice) mustSeparate() bool {
 	return c.family.Experts.Has(family.SeparateIfCompressed) && c.scheme.IsCompressedTensors
 }
 
+// maySeparate reports whether a loader takes a layer for each expert, in place of a stack.
 func (c *choice) maySeparate() bool {
 	return c.mustSeparate() || c.family.Experts.Has(family.LoadsSeparate)
 }
 
+// whyNotInScheme says why a linear layer or a stack cannot be loaded in the scheme, or returns "".
 func (c *choice) whyNotInScheme(m *matrix) string {
 	switch {
 	case c.scheme == convention.GPTOSS && m.kind != kindStack:
 		return "gpt-oss has only its experts quantised"
 	case c.scheme == convention.GPTOSS:
 		return c.scheme.WhyMisfit(c.asOutIn(m).Shape)
-	case c.scheme == convention.FP8 && c.family.Quirks.Has(family.WidensRowScales):
-		return "transformers loads " + c.family.Type + " with fp8's scales in F32, and then fails; it loads mxfp8"
-	case c.scheme == convention.FP8Block && c.family.IsUnconverted(m.layer):
-		return "transformers keeps it wide in fp8-block"
+	case c.family.IsUnconverted(m.layer, c.scheme.Name):
+		return "transformers cannot take this layer of " + c.family.Type + " in " + c.scheme.Name + "; it can in mxfp8"
 	case m.kind == kindStack:
 		return c.whyStackIsWide(m)
 	case c.scheme.IsFP4() && c.family.TouchesAtLoad(m.layer):
@@ -172,6 +176,7 @@ func (c *choice) whyNotInScheme(m *matrix) string {
 	return c.scheme.WhyMisfit(m.Shape)
 }
 
+// whyStackIsWide is whyNotInScheme for a stack of experts.
 func (c *choice) whyStackIsWide(m *matrix) string {
 	stack := c.asOutIn(m)
 	isTurned := m.Weight.IsPlainTurned || c.family.Experts.Has(family.Turned)

@@ -80,7 +80,7 @@ func pairUp(a, b *convention.Model) (pairs []*Pair, err error) {
 
 func isReal(t *values.Tensor) bool { return t.Weight.IsFloat() || t.Weight.Stored.Facts().IsReal() }
 
-// job returns nil if there is nothing to read.
+// job returns the job that compares the pair's values, or nil if their headers already say all that there is to say.
 func (p *Pair) job() *job {
 	if p.A == nil || p.B == nil || !slices.Equal(p.A.Shape, p.B.Shape) {
 		return nil
@@ -125,7 +125,7 @@ func fitsFloat32(t *values.Tensor) bool {
 	return t.Weight.IsFloat() && t.Weight.DType != safetensors.F64
 }
 
-// compareBytes takes two tensors of one dtype, whose elements are not real numbers.
+// compareBytes counts the elements that differ between two tensors of one dtype that is not real, such as BOOL.
 func compareBytes(k *worker, x, y values.Tensor, at int64, n int) error {
 	xs, xErr := k.reader.Bytes(x, at, n)
 	ys, yErr := k.otherReader.Bytes(y, at, n)
@@ -173,7 +173,7 @@ func (c *Cost) notePair(x, y float64) (isFinite bool) {
 	return false
 }
 
-// compareDoubles is for F64, and for integers.
+// compareDoubles compares in float64, which F64 and integers need.
 func compareDoubles(k *worker, x, y values.Tensor, at int64, n int) error {
 	xs, xErr := k.reader.Doubles(x, at, n)
 	ys, yErr := k.otherReader.Doubles(y, at, n)

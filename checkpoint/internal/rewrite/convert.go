@@ -8,6 +8,7 @@ import (
 
 	"github.com/half/half"
 	"github.com/half/half/checkpoint/internal/convention"
+	"github.com/half/half/checkpoint/internal/fault"
 	"github.com/half/half/checkpoint/internal/values"
 	"github.com/half/half/safetensors"
 )
@@ -30,7 +31,7 @@ func (r *rewrite) planConvert(to safetensors.DType, rounding half.Rounding) erro
 	var narrowed []string
 	isMostly16 := isMostlyNarrow(all)
 	for _, t := range all {
-		isBound := r.model.IsBound(t.Weight.Stored)
+		isBound := r.model.RoleOf(t.Weight.Stored) != convention.Plain
 		if isBound {
 			r.Left = append(r.Left, Left{t.Name, "a quantised tensor or its scale"})
 		}
@@ -45,16 +46,28 @@ func (r *rewrite) planConvert(to safetensors.DType, rounding half.Rounding) erro
 	}
 	slices.SortFunc(r.Left, func(a, b Left) int { return strings.Compare(a.Name, b.Name) })
 	r.noticeNames("these F32 tensors of a mostly 16-bit model were narrowed, and may need their precision", narrowed)
-	if len(r.Left) > 0 {
-		r.notice("quantised tensors were copied as they are; dequantize applies their scales")
-	}
-	r.noticeUnscaled()
+	r.noticeCopies()
 	r.isQuantised = r.model.HasScales()
-	r.settings = convention.SettingsOf(r.model.Config.Main.Text)
+	r.settings = cmp.Or(convention.SettingsOf(r.model.Config.Main.Text), convention.SettingsOf(r.model.Config.Params.Text))
 	r.convertConfigs(to)
 	return nil
 }
 
+// noticeCopies says why the tensors that are not plain were not cast.
+func (r *rewrite) noticeCopies() {
+	refused := slices.IndexFunc(r.model.Weights, func(w *convention.Weight) bool { return w.Err != nil })
+	switch {
+	case refused >= 0:
+		w := r.model.Weights[refused]
+		r.notice("quantised tensors were copied as they are, with all that may belong to them; dequantize would refuse %v",
+			fault.InTensor(w.Name, w.Err))
+	case len(r.Left) > 0:
+		r.notice("quantised tensors were copied as they are; dequantize applies their scales")
+	}
+	r.Notices = append(r.Notices, r.model.UnscaledNotices()...)
+}
+
+// convertConfigs changes the configs' dtype, or says why it stays.
 func (r *rewrite) convertConfigs(to safetensors.DType) {
 	documents := r.documents()
 	if len(documents) == 0 {

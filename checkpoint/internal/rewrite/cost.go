@@ -34,13 +34,14 @@ func (c *Cost) add(more Cost) {
 	c.keptNonzero = c.keptNonzero || more.keptNonzero
 }
 
-// RMSError is over the elements that were not NaN.
+// RMSError returns the root of the mean squared error, over the elements that were not NaN.
 func (c *Cost) RMSError() float64 {
 	// The root of a sum may overflow, where no error does.
 	return min(c.LargestError, c.rootSumOfSquares/math.Sqrt(float64(max(1, c.elements-c.NaNs))))
 }
 
-// measure counts an infinity as an element of average error, since a Loss does not say how many there were.
+// measure adds to c what rounding did to some values. It counts an infinity
+// as an element of average error, since a Loss does not say how many there were.
 func measure[D, S half.Float](c *Cost, rounded []D, values []S) {
 	loss := half.MeasureLoss(rounded, values)
 	more := Cost{
@@ -58,7 +59,7 @@ func measure[D, S half.Float](c *Cost, rounded []D, values []S) {
 
 var zeros [pieces.Len]float32
 
-// areFinite is one vector pass, since 0 × Inf is NaN.
+// areFinite reports whether no value is a NaN or an infinity. Their dot product with zeros tells in one vector pass, since 0 × Inf is NaN.
 func areFinite(values []float32) bool {
 	for at, n := range isa.Pieces(len(values), len(zeros)) {
 		if linalg.Dot(values[at:at+n], zeros[:n]) != 0 {

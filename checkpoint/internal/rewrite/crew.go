@@ -31,7 +31,7 @@ func newJob(t values.Tensor, work work, outputs ...*output) *job {
 	return &job{Tensor: t, work: work, outputs: outputs, cost: new(Cost), total: t.Len(), unit: int64(t.PieceLen())}
 }
 
-// pieces cuts a task up.
+// pieces yields the start and the length of each piece of a task.
 func (j *job) pieces(start, end int64) iter.Seq2[int64, int] {
 	return pieces.OfLen(start, end, j.PieceLen())
 }
@@ -45,7 +45,8 @@ type task struct {
 // taskLen is enough elements to make handing them out free, and few enough to stop soon.
 const taskLen = 64 * pieces.Len
 
-// tasksIn starts a transposed tensor's tasks afresh at each matrix, since a reader holds a part of only one.
+// tasksIn cuts jobs into tasks. Those of a transposed tensor start afresh at each matrix,
+// since a reader holds a part of only one.
 func tasksIn(jobs []*job) iter.Seq[task] {
 	return func(yield func(task) bool) {
 		for _, j := range jobs {
@@ -88,7 +89,7 @@ type worker struct {
 	tileScales pieces.Buffer[float32]
 }
 
-// newCrew is told every job that it will run, so that it can count their bytes.
+// newCrew returns a crew of up to eight workers. It is told every job that it will run, so that it can count their bytes.
 func newCrew(ctx context.Context, progress func(done, total int64), jobs []*job) *crew {
 	const most = 8 // More would wait for the file system.
 	c := &crew{ctx: ctx, progress: progress, workers: make([]worker, min(most, runtime.GOMAXPROCS(0)))}
@@ -138,7 +139,7 @@ func batchesIn(jobs []*job) iter.Seq[*batch] {
 	}
 }
 
-// run returns the error of the first task in order that fails.
+// run does the jobs, and returns the error of the first task in their order that fails, whichever worker was quicker.
 func (c *crew) run(jobs []*job) error {
 	queue := make(chan *batch)
 	failed, fail := context.WithCancel(c.ctx)

@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"context"
+	"slices"
 
 	"github.com/half/half"
 	"github.com/half/half/checkpoint/internal/convention"
@@ -37,14 +38,7 @@ func (r *rewrite) startPlain() ([]values.Tensor, error) {
 		return nil, err
 	}
 	r.noticeNames("these scales are of no quantised weight, and are dropped", r.model.Unapplied)
-	r.noticeUnscaled()
-	for _, shard := range r.model.Shards {
-		for _, t := range shard.Tensors {
-			if !t.IsOwn {
-				r.notice("%s is left out, since the index does not list it in %s", t.Name, shard.Name)
-			}
-		}
-	}
+	r.Notices = slices.Concat(r.Notices, r.model.UnscaledNotices(), r.model.UnlistedNotices())
 	r.changesLayout = true
 	r.editConfigs(convention.WithoutSettings)
 	return all, r.checkKeep(all)
@@ -52,12 +46,13 @@ func (r *rewrite) startPlain() ([]values.Tensor, error) {
 
 // A plainRule says what becomes of the tensors that get no scales.
 type plainRule struct {
-	to        safetensors.DType
-	castsWide bool // Those of 16 bits or more are cast too.
-	sparesF32 bool
+	to        safetensors.DType // what narrow tensors become
+	castsWide bool              // Those of 16 bits or more are cast too.
+	sparesF32 bool              // F32 is not, since a mostly 16-bit model has it on purpose.
 }
 
-// addPlain returns how many tensors of 16 bits or more change their dtype.
+// addPlain adds a job for each tensor that gets no scales: a cast if it was quantised or the rule says so,
+// and otherwise a copy. It returns how many tensors of 16 bits or more change their dtype.
 func (r *rewrite) addPlain(tensors []values.Tensor, rule plainRule) (wideCast int) {
 	var spared []string
 	for _, t := range tensors {
@@ -65,9 +60,11 @@ func (r *rewrite) addPlain(tensors []values.Tensor, rule plainRule) (wideCast in
 		isWide := from.Bits() >= 16
 		switch {
 		case t.Weight.Layout != nil:
+		case r.keeps(t):
+			to = from
 		case r.isQuantised && isWide && r.model.Config.Family.NeedsFloat32(t.Name) && isCastable(t):
 			to = safetensors.F32
-		case from == to || !isCastable(t) || r.keeps(t) || isWide && !rule.castsWide:
+		case from == to || !isCastable(t) || isWide && !rule.castsWide:
 			to = from
 		case from == safetensors.F32 && rule.sparesF32:
 			to = from

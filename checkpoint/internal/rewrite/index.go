@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/half/half/checkpoint/internal/fault"
+	"github.com/half/half/internal/tensorfile"
 )
 
 // newIndex returns the index with a new total size and map, and its other fields
@@ -34,7 +35,12 @@ func (r *rewrite) newIndex() ([]byte, error) {
 		index["weight_map"], _ = json.Marshal(shardOf) // Strings always can be marshalled.
 	}
 	text, err := json.MarshalIndent(index, "", "  ")
-	return append(text, '\n'), err
+	text = append(text, '\n')
+	if len(text) > tensorfile.MaxHeader {
+		return nil, fmt.Errorf("the index of the new model's %d tensors would be %d bytes, and no more than %d can be read",
+			len(shardOf), len(text), tensorfile.MaxHeader)
+	}
+	return text, err
 }
 
 // weightMap returns the shard of each tensor that the new index lists, and the sum of their sizes.

@@ -18,7 +18,8 @@ import (
 	"github.com/half/half/safetensors"
 )
 
-// addQuantised takes the model's dtype, for the scales of a matrix that has none of its own.
+// addQuantised adds a job for each matrix to quantise. Scales that are numbers get the matrix's own dtype,
+// or the model's if it was quantised already. NVFP4 gets a first pass too, which finds the second scale.
 func (r *rewrite) addQuantised(tensors []values.Tensor, to *convention.Scheme, dtype safetensors.DType) {
 	largestOf := map[string]*float32{}
 	for _, t := range tensors {
@@ -46,7 +47,7 @@ func (r *rewrite) addQuantised(tensors []values.Tensor, to *convention.Scheme, d
 	}
 }
 
-// readFinite reads a piece that is to be quantised.
+// readFinite reads a piece that is to be quantised, and fails at a NaN or an infinity.
 func (k *worker) readFinite(j *job, at int64, n int) ([]float32, error) {
 	floats, err := k.reader.Floats(j.Tensor, at, n)
 	if err == nil && !areFinite(floats) {
@@ -75,7 +76,7 @@ type blocking struct {
 	measuring bool
 }
 
-// findLargest raises b.largest to a tensor's magnitudes.
+// findLargest raises b.largest to the largest magnitude in a range of a tensor. Tasks end in any order.
 func (b blocking) findLargest(j *job, k *worker, start, end int64) error {
 	var most float32
 	for at, n := range j.pieces(start, end) {
@@ -137,7 +138,7 @@ type tiling struct {
 	measuring bool
 }
 
-// newTiling sets the job's work.
+// newTiling makes a job quantise in tiles, and take whole rows of them at a time.
 func newTiling(j *job, to *convention.Scheme, measuring bool) {
 	t := tiling{
 		Tiling:    scaled.Tiling{Cols: convention.MatrixOf(j.Shape).Cols, Tile: to.TileFor(j.Shape)},
@@ -158,7 +159,7 @@ func (t tiling) work(j *job, k *worker, start, end int64) error {
 	return nil
 }
 
-// group reads its values once for the scales, and again for the codes unless they are one piece.
+// group quantises whole rows of tiles. It reads their values once for the scales, and again for the codes unless they are one piece.
 func (t tiling) group(j *job, k *worker, start, end int64) (err error) {
 	tileLen := int64(t.Tile.Len())
 	scales := k.tileScales.Take(int((end - start) / tileLen))

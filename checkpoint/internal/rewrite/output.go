@@ -28,7 +28,7 @@ type sink struct {
 	held   []byte
 }
 
-// write takes an offset within the output.
+// write puts data at an offset within an output. It holds on to it if the next write is likely to follow on.
 func (s *sink) write(to *output, offset int64, data []byte) error {
 	const enough = 256 << 10
 	offset += to.offset

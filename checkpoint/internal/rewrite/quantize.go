@@ -34,10 +34,17 @@ func (r *rewrite) planQuantize(to *convention.Scheme) error {
 	if r.model.HasScales() {
 		r.notice("the input is quantised already, so the errors add up")
 	}
-	c := choose(all, r.model.Config.Family, to, r.keeps)
-	r.Left = c.left
+	chooseFor := func(scheme *convention.Scheme) *choice {
+		return choose(all, r.model.Config.Family, scheme, r.keeps)
+	}
+	c := chooseFor(to)
+	r.Left, r.scheme = c.left, c.scheme
 	if len(c.quantised) == 0 {
 		return c.nothingToQuantize()
+	}
+	loaderNotices, err := c.checkLoaders(r.For, chooseFor)
+	if err != nil {
+		return err
 	}
 	rule := plainRule{to: usualDType(all), sparesF32: isMostlyNarrow(all)}
 	if to.IsFP4() {
@@ -49,12 +56,15 @@ func (r *rewrite) planQuantize(to *convention.Scheme) error {
 	if r.addPlain(c.wide, rule) > 0 && to.IsFP4() {
 		r.notice("the wide tensors are cast to BF16, since FP4 needs a BF16 model")
 	}
-	r.Notices = append(r.Notices, c.notices()...)
+	r.Notices = slices.Concat(r.Notices, c.notices(), loaderNotices)
+	if r.model.Config.Main.Text.Get("_diffusers_version") != nil {
+		r.notice("this is a diffusers model, and diffusers 0.35 loads none of the schemes; convert -to f8_e4m3 writes a plain cast")
+	}
 	r.writeSettings(c)
 	return nil
 }
 
-// isAdapter knows PEFT's files by their names, and those of other trainers by their layers.
+// isAdapter reports whether the model is a LoRA. It knows PEFT's files by their names, and other trainers' by their layers.
 func (r *rewrite) isAdapter(all []values.Tensor) bool {
 	if strings.HasPrefix(filepath.Base(r.model.Entry), "adapter_model") {
 		return true
@@ -63,7 +73,7 @@ func (r *rewrite) isAdapter(all []values.Tensor) bool {
 	for _, t := range all {
 		switch {
 		case len(t.Shape) < 2:
-		case strings.Contains(t.Name, "lora") && family.IsOfAdapter(t.Name):
+		case strings.Contains(strings.ToLower(t.Name), "lora") && family.IsOfAdapter(t.Name):
 			lead++
 		default:
 			lead -= 4 // A model with adapters built in has two or four of their matrices to each of its own.
@@ -72,7 +82,7 @@ func (r *rewrite) isAdapter(all []values.Tensor) bool {
 	return lead > 0
 }
 
-// usualDType is the one of the three that most plain values have.
+// usualDType returns the one of BF16, F16 and F32 that most of a model's values have.
 func usualDType(all []values.Tensor) safetensors.DType {
 	counts := map[safetensors.DType]float64{}
 	for _, t := range all {
@@ -82,6 +92,7 @@ func usualDType(all []values.Tensor) safetensors.DType {
 	return slices.MaxFunc(three, func(a, b safetensors.DType) int { return cmp.Compare(counts[a], counts[b]) })
 }
 
+// writeSettings puts the chosen quantisation into config.json, if that is written.
 func (r *rewrite) writeSettings(c *choice) {
 	if first := c.quantised[0]; convention.IsOriginalGPTOSS(first.Name, first.Shape) {
 		r.isQuantised = false // Its loader takes no setting that it does not know, and needs none.
@@ -98,6 +109,7 @@ func (r *rewrite) writeSettings(c *choice) {
 	r.configs[source.ConfigName] = convention.WithSettings(config, settings)
 }
 
+// nothingToQuantize returns the error for a model whose matrices all stay wide, with the commonest reasons.
 func (c *choice) nothingToQuantize() error {
 	// Each reason is given once, with the last matrix that it holds for, and the commonest comes first.
 	counts, last := map[string]int{}, map[string]string{}

@@ -1,5 +1,14 @@
-// Package rewrite makes one model of another. A plan is a job for each tensor; a
-// crew of workers runs the jobs a piece at a time, straight into the new files.
+// Package rewrite makes one model of another, and compares two.
+//
+// A run first makes a plan: a job for each tensor. Quantising a model of two tensors to NVFP4 gives
+//
+//	h.0.up.weight   quantise, into weight_packed, weight_scale and weight_global_scale
+//	norm.weight     copy
+//
+// convert.go, dequantize.go and quantize.go each make such a plan, the last with the help of choice.go,
+// wide.go and loaders.go. The plan fixes every header, so readback.go can check that the result will be read
+// as it is meant, and each tensor has its place in a file before any work starts. Then a crew of workers
+// runs the jobs a piece at a time, straight into the new files (crew.go, write.go).
 package rewrite
 
 import (
@@ -10,6 +19,7 @@ import (
 	"strings"
 
 	"github.com/half/half/checkpoint/internal/convention"
+	"github.com/half/half/checkpoint/internal/family"
 	"github.com/half/half/checkpoint/internal/folder"
 	"github.com/half/half/checkpoint/internal/jsonedit"
 	"github.com/half/half/checkpoint/internal/source"
@@ -23,6 +33,8 @@ type Options struct {
 	Force    bool
 	Keep     []string
 	Measure  bool
+	Unscaled bool
+	For      family.Loader // or "" for both
 	Progress func(done, total int64)
 }
 
@@ -60,13 +72,14 @@ type rewrite struct {
 	// settings is the new model's quantisation, as convention.SettingsOf gives it.
 	settings    string
 	isQuantised bool
+	scheme      *convention.Scheme // the one that Quantize writes
 	// changesLayout is false for Convert, whose tensors keep their names and scales.
 	changesLayout bool
 }
 
 // run lets plan add jobs and change the configs, and then writes.
 func run(ctx context.Context, o Options, plan func(*rewrite) error) (*Report, error) {
-	m, err := convention.Open(o.In)
+	m, err := convention.Open(o.In, o.Unscaled)
 	if err != nil {
 		return nil, err
 	}
@@ -115,28 +128,15 @@ func (r *rewrite) notice(format string, args ...any) {
 	r.Notices = append(r.Notices, fmt.Sprintf(format, args...))
 }
 
-// noticeNames does nothing if there are no names.
+// noticeNames adds a notice of a sentence and the names that it is about, if there are any.
 func (r *rewrite) noticeNames(sentence string, names []string) {
 	if len(names) > 0 {
 		r.notice("%s: %s", sentence, strings.Join(names, ", "))
 	}
 }
 
-// noticeUnscaled is for FP8 that is taken as it is, where a scale might have been lost.
-func (r *rewrite) noticeUnscaled() {
-	if !r.model.HasScales() {
-		return
-	}
-	var names []string
-	for _, w := range r.model.Weights {
-		if w.Scaling() == "" && w.IsFloat() && w.DType.Bits() == 8 && w.DType != safetensors.F8E8M0 {
-			names = append(names, w.Name)
-		}
-	}
-	r.noticeNames("other layers have scales, but these FP8 tensors have none, and are taken to have the scale 1", names)
-}
-
-// checkKeep takes the tensors that the patterns are for.
+// checkKeep fails if a pattern of Keep is malformed, matches none of the tensors, or matches
+// a quantised weight that the run would have to widen.
 func (r *rewrite) checkKeep(tensors []values.Tensor) error {
 	for _, pattern := range r.Keep {
 		if _, err := path.Match(pattern, ""); err != nil {
@@ -146,6 +146,12 @@ func (r *rewrite) checkKeep(tensors []values.Tensor) error {
 			return fmt.Errorf("%q matches no tensor to keep; a pattern must match a whole name, as '*norm*' does", pattern)
 		}
 	}
+	for _, t := range tensors {
+		if t.Weight.Layout != nil && r.keeps(t) {
+			return fmt.Errorf("%.200q cannot be kept as it is, since it is quantised, and the new config would be false of it; "+
+				"to keep it wide, dequantize the model first", t.Name)
+		}
+	}
 	return nil
 }
 
@@ -153,7 +159,8 @@ func (r *rewrite) keeps(t values.Tensor) bool {
 	return slices.ContainsFunc(r.Keep, func(pattern string) bool { return matches(pattern, t) })
 }
 
-// matches takes a tensor's own name, or that of the stored weight that it comes from.
+// matches reports whether a pattern matches a tensor's own name, or that of the stored weight that it comes from.
+// A star takes slashes too, since they are only separators in some frameworks' names.
 func matches(pattern string, t values.Tensor) bool {
 	hideSlashes := func(s string) string { return strings.ReplaceAll(s, "/", "\x00") }
 	isMatch := func(name string) bool {
@@ -163,6 +170,7 @@ func matches(pattern string, t values.Tensor) bool {
 	return isMatch(t.Name) || t.Weight.Name != t.Name && isMatch(t.Weight.Name)
 }
 
+// reportCosts fills in the report's changes, and gives notice of tensors that lost many values to zero.
 func (r *rewrite) reportCosts() {
 	r.Changed = make([]Change, 0, len(r.jobs)-r.Copied)
 	var vanished []string

@@ -8,6 +8,7 @@ import (
 
 	"github.com/half/half/checkpoint/internal/convention"
 	"github.com/half/half/checkpoint/internal/family"
+	"github.com/half/half/checkpoint/internal/source"
 )
 
 // A loader takes every linear layer for quantised, unless the config lists it. It
@@ -18,6 +19,7 @@ import (
 // anyExperts matches every module of experts, and all that is in one.
 const anyExperts = `(.*\.)?experts(\..*)?$`
 
+// describeWide returns what the config must say of the layers that stay wide.
 func (c *choice) describeWide() convention.Wide {
 	wide := convention.Wide{Names: []string{"lm_head"}}
 	var quantised, inBlocks []string
@@ -30,8 +32,9 @@ func (c *choice) describeWide() convention.Wide {
 			quantisesOutside = quantisesOutside || !isInBlock
 			continue
 		}
-		if m.kind != kindOther || strings.HasSuffix(m.Name, ".weight") || strings.HasSuffix(m.layer, "experts") {
+		if m.kind != kindOther || strings.HasSuffix(m.Name, ".weight") || strings.Contains(m.layer, "experts") {
 			wide.Names = append(wide.Names, m.layer)
+			wide.ServedNames = append(wide.ServedNames, servedNames(m)...)
 		}
 		wide.HasAllExperts = wide.HasAllExperts || m.kind == kindExpert && !quantisesExperts
 		switch {
@@ -58,6 +61,7 @@ func (c *choice) describeWide() convention.Wide {
 	wide.Patterns = append(wide.Patterns, c.patternsFor(inBlocks, quantised)...)
 	slices.Sort(wide.Names)
 	wide.Names = slices.Compact(wide.Names)
+	wide.ServedNames = slices.Compact(slices.Sorted(slices.Values(slices.Concat(wide.Names, wide.ServedNames))))
 	slices.Sort(quantised)
 	wide.StartsQuantised = func(name string) bool {
 		i, _ := slices.BinarySearch(quantised, name)
@@ -66,7 +70,21 @@ func (c *choice) describeWide() convention.Wide {
 	return wide
 }
 
-// patternsFor gives each wide layer, under each of its names, the loosest ending that no quantised layer has.
+// servedNames returns the names that vLLM may give a wide matrix in place of its own. vLLM compares
+// whole names with fp8-block's list, and builds a layer that it does not find there in FP8, without an error.
+func servedNames(m *matrix) (names []string) {
+	if before, after, isMamba := strings.Cut(m.layer, ".mamba."); isMamba {
+		names = append(names, before+".mixer."+after)
+	}
+	// Whatever a model calls its stacks, such as Granite's input_linear, they are one module called experts there.
+	if len(m.Shape) == 3 && !strings.Contains(m.layer, "experts") && !strings.Contains(m.layer, "conv") {
+		names = append(names, source.ModuleName(m.layer)+".experts", m.layer+".experts")
+	}
+	return names
+}
+
+// patternsFor returns patterns that match the wide layers under every name that a loader gives them, and match
+// no quantised layer. Each is the loosest ending that does so: `\d+.mlp.gate` if all of those are wide, and `3.mlp.gate` if not.
 func (c *choice) patternsFor(wide, quantised []string) (patterns []string) {
 	var names []string
 	for _, layer := range wide {
@@ -96,7 +114,7 @@ func (c *choice) patternsFor(wide, quantised []string) (patterns []string) {
 	return slices.Compact(patterns)
 }
 
-// listedName is an expert's module, since a loader makes one module of them all.
+// listedName returns the name under which a layer is listed. For an expert's that is the module of them all, which a loader makes one.
 func listedName(layer string) string {
 	if module, _, _, isExpert := family.SplitExpert(layer); isExpert {
 		return module
@@ -104,8 +122,8 @@ func listedName(layer string) string {
 	return layer
 }
 
-// endingsOf yields a name from its first number on, and then with more and more of
-// what comes before. Each comes first for any block, and then for just this one.
+// endingsOf yields the endings of a name, loosest first. For a.b.3.up they are N.up, 3.up,
+// b.N.up, b.3.up, a.b.N.up and a.b.3.up, where N is family.AnyNumber.
 func endingsOf(name string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		exact, general := strings.Split(name, "."), strings.Split(family.WithAnyNumber(name), ".")
@@ -128,7 +146,8 @@ func markEndings(isTaken map[string]bool, name string) {
 	}
 }
 
-// patternOf also takes what is inside a module of experts, since vLLM looks there for a layer of the first.
+// patternOf returns the pattern for names with an ending. For a module of experts it also
+// takes what is inside, since vLLM looks there for a layer of the first expert.
 func patternOf(ending string) string {
 	pattern := `(.*\.)?` + strings.ReplaceAll(regexp.QuoteMeta(ending), family.AnyNumber, `\d+`)
 	if strings.HasSuffix("."+ending, ".experts") {

@@ -3,48 +3,27 @@ package rewrite
 import (
 	"cmp"
 	"context"
-	"maps"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/half/half/checkpoint/internal/convention"
-	"github.com/half/half/checkpoint/internal/family"
 	"github.com/half/half/checkpoint/internal/folder"
-	"github.com/half/half/checkpoint/internal/source"
-	"github.com/half/half/internal/tensorfile"
 )
 
-// A newShard is a file to write, with the jobs whose tensors come from one shard.
-type newShard struct {
-	name string
-	from *source.Shard
-	jobs []*job
-}
-
-func (r *rewrite) newShards() (shards []newShard) {
-	jobsOf := map[*source.Shard][]*job{}
-	for _, j := range r.jobs {
-		from := j.Weight.Stored.Shard
-		jobsOf[from] = append(jobsOf[from], j)
-	}
-	if r.model.Index == nil {
-		only := r.model.Shards[0]
-		return []newShard{{r.dst.Entry, only, jobsOf[only]}}
-	}
-	for _, from := range r.model.Shards {
-		// A shard that held only scales is gone.
-		if jobs := jobsOf[from]; jobs != nil {
-			shards = append(shards, newShard{from.Name, from, jobs})
-		}
-	}
-	return shards
-}
-
-func (r *rewrite) contents(shards []newShard) folder.Contents {
+// contents tells the destination what will be written.
+func (r *rewrite) contents(shards []*newShard) folder.Contents {
 	contents := folder.Contents{Documents: map[string][]byte{}, IsQuantised: r.isQuantised, Settings: r.settings}
 	for _, shard := range shards {
 		contents.Shards = append(contents.Shards, shard.name)
+	}
+	contents.TensorNames = func(yield func(string) bool) {
+		for _, shard := range shards {
+			for _, out := range shard.outputs() {
+				if !yield(out.Name) {
+					return
+				}
+			}
+		}
 	}
 	for name, text := range r.configs {
 		contents.Documents[name] = text
@@ -55,7 +34,7 @@ func (r *rewrite) contents(shards []newShard) folder.Contents {
 	return contents
 }
 
-// write does all that can fail quickly before any of the work.
+// write runs the jobs, and puts the new model in place. All that can be refused is, before any of the work.
 func (r *rewrite) write(ctx context.Context) error {
 	shards := r.newShards()
 	index, err := r.newIndex()
@@ -64,6 +43,14 @@ func (r *rewrite) write(ctx context.Context) error {
 	}
 	if err := r.dst.Claim(r.contents(shards)); err != nil {
 		return err
+	}
+	if err := r.readBack(shards); err != nil {
+		return err
+	}
+	for _, shard := range shards {
+		if err := r.lay(shard); err != nil {
+			return err
+		}
 	}
 	defer r.dst.Discard()
 	checkUnchanged := r.model.Watch()
@@ -81,8 +68,8 @@ func (r *rewrite) write(ctx context.Context) error {
 	return nil
 }
 
-// writeFiles leaves the jobs in the order of the files.
-func (r *rewrite) writeFiles(ctx context.Context, shards []newShard, index []byte) error {
+// writeFiles writes every file under a hidden name. It leaves the jobs in the order of the files, for the report.
+func (r *rewrite) writeFiles(ctx context.Context, shards []*newShard, index []byte) error {
 	c := newCrew(ctx, r.Progress, slices.Concat(r.prepare, r.jobs))
 	if err := c.run(r.prepare); err != nil {
 		return err
@@ -103,16 +90,10 @@ func (r *rewrite) writeFiles(ctx context.Context, shards []newShard, index []byt
 	return r.dst.WriteFile(r.dst.Entry, r.model.Entry, index)
 }
 
-func (r *rewrite) writeShard(c *crew, shard newShard) error {
-	outputs := make([]*output, 0, len(shard.jobs))
-	for _, j := range shard.jobs {
-		outputs = append(outputs, j.outputs...)
-	}
-	layout, err := r.lay(shard, outputs)
-	if err != nil {
-		return err
-	}
-	file, err := r.dst.Create(shard.name, shard.from.Stat)
+// writeShard gives each of a shard's tensors its place in a new file, and runs the jobs that fill them.
+func (r *rewrite) writeShard(c *crew, shard *newShard) error {
+	outputs, layout := shard.outputs(), shard.layout
+	file, err := r.dst.Create(shard.name, shard.from.Path, shard.from.Stat)
 	if err != nil {
 		return err
 	}
@@ -129,93 +110,6 @@ func (r *rewrite) writeShard(c *crew, shard newShard) error {
 		return err
 	}
 	return file.Close()
-}
-
-// lay makes a shard's header, with only the metadata that stays true.
-func (r *rewrite) lay(shard newShard, outputs []*output) (tensorfile.Layout, error) {
-	entries := make([]tensorfile.Entry, len(outputs))
-	for i, out := range outputs {
-		entries[i] = out.entry()
-	}
-	metadata := r.newMetadata(shard)
-	layout, err := tensorfile.Lay(entries, metadata)
-	hashes := dataHashes(metadata)
-	if err != nil || len(hashes) == 0 || isSameData(shard, layout.Order) {
-		return layout, err
-	}
-	for _, key := range hashes {
-		delete(metadata, key)
-		r.notice("the metadata %s is dropped from %s, since it is a hash of the old data", key, shard.name)
-	}
-	return tensorfile.Lay(entries, metadata)
-}
-
-func (r *rewrite) newMetadata(shard newShard) map[string]string {
-	metadata := shard.from.Metadata()
-	if !r.changesLayout {
-		return metadata
-	}
-	for _, key := range convention.MetadataKeys() {
-		delete(metadata, key)
-	}
-	manifest := r.manifest(shard)
-	if len(manifest) == 0 {
-		return metadata
-	}
-	if metadata == nil {
-		metadata = map[string]string{"format": "pt"} // transformers refuses metadata that lacks this.
-	}
-	metadata[convention.ManifestKey] = manifest.String()
-	return metadata
-}
-
-// manifest lists the plain tensors that a reader would otherwise take for something else.
-func (r *rewrite) manifest(shard newShard) convention.Manifest {
-	_, hasConfig := r.configs[source.ConfigName]
-	typeTellsTurned := hasConfig && r.model.Config.Family.Experts.Has(family.Turned)
-	manifest := convention.Manifest{}
-	for _, j := range shard.jobs {
-		if len(j.outputs) > 1 {
-			continue
-		}
-		stacksAreTurned := j.Weight.IsPlainTurned || r.model.Config.Family.Experts.Has(family.Turned)
-		isTurned := family.IsStack(j.Name, j.Shape) && stacksAreTurned
-		if isTurned && !typeTellsTurned || r.isQuantised && convention.CouldBeTakenForCompanion(j.Name) {
-			manifest[j.Name] = convention.Entry{Tensor: j.Name, Transposed: isTurned}
-		}
-	}
-	return manifest
-}
-
-// dataHashes returns the keys of ModelSpec's and kohya's hashes of the file's own tensors.
-func dataHashes(metadata map[string]string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(metadata)), func(key string) bool {
-		return !strings.HasPrefix(key, "modelspec.hash_") && key != "sshs_model_hash" && key != "sshs_legacy_hash"
-	})
-}
-
-// isSameData reports whether the jobs only copy all of a shard, in the order that it has.
-func isSameData(shard newShard, order []int) bool {
-	changes := func(j *job) bool { return j.cost != nil }
-	if len(shard.jobs) != len(shard.from.Tensors) || slices.ContainsFunc(shard.jobs, changes) {
-		return false
-	}
-	var end int64
-	for _, i := range order {
-		r, err := shard.from.Reader(shard.jobs[i].Weight.Stored.Name)
-		if err != nil {
-			return false
-		}
-		_, start, size := r.Outer()
-		if size == 0 {
-			continue
-		}
-		if start < end {
-			return false
-		}
-		end = start + size
-	}
-	return true
 }
 
 func totalSize(paths []string) (total int64) {

@@ -29,24 +29,45 @@ type Document struct {
 	Err  error           // why the file is not a JSON object, or cannot be read
 }
 
-// Exists is true of a file that cannot be read, too.
+// Exists reports whether there is such a file, even one that cannot be read.
 func (d Document) Exists() bool { return d.Text != nil || d.Err != nil }
 
-// ReadDocument reads the file of this name in dir, if there is one.
+// Document returns the config of this name that goes with the model.
+func (s *Source) Document(name string) Document {
+	text, isPlanned := s.planned[name]
+	if !isPlanned {
+		return ReadDocument(s.Dir(), name)
+	}
+	return newDocument(s.Dir(), name, text, checkSize(int64(len(text))))
+}
+
+// ReadDocument reads the file of this name in dir, if there is one. A failure to find out is an error too.
 func ReadDocument(dir, name string) Document {
-	d := Document{Name: name}
 	path := ospath.Join(dir, name)
-	if !ospath.Exists(path) {
-		return d
+	if _, err := os.Lstat(path); ospath.IsAbsent(err) {
+		return Document{Name: name}
 	}
-	d.Text, d.Err = readLimited(path)
-	if d.Err == nil {
-		d.Err = d.Text.Check()
+	text, err := readLimited(path)
+	return newDocument(dir, name, text, err)
+}
+
+func newDocument(dir, name string, text jsonedit.Object, err error) Document {
+	if err != nil {
+		text = nil
+	} else {
+		err = text.Check()
 	}
-	if d.Err != nil {
-		d.Err = fmt.Errorf("%s cannot be read: %w", path, d.Err)
+	if err != nil {
+		err = fmt.Errorf("%s cannot be read: %w", ospath.Join(dir, name), err)
 	}
-	return d
+	return Document{name, text, err}
+}
+
+func checkSize(size int64) error {
+	if size > MaxDocument {
+		return fmt.Errorf("it is %d bytes, and the limit is %d MiB", size, MaxDocument>>20)
+	}
+	return nil
 }
 
 func readLimited(path string) ([]byte, error) {
@@ -56,7 +77,7 @@ func readLimited(path string) ([]byte, error) {
 	case !stat.Mode().IsRegular():
 		return nil, errors.New("it is not a regular file")
 	case stat.Size() > MaxDocument:
-		return nil, fmt.Errorf("it is %d bytes, and the limit is %d MiB", stat.Size(), MaxDocument>>20)
+		return nil, checkSize(stat.Size())
 	}
 	return os.ReadFile(path)
 }

@@ -19,7 +19,7 @@ type Mappings struct {
 func (m *Mappings) Bytes(t *Tensor) []byte {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	r, err := t.Shard.Reader(t.Name)
+	r, err := t.Shard.File.Reader(t.Name)
 	if err != nil {
 		return nil // Reading will give the error.
 	}

@@ -10,10 +10,14 @@ import (
 
 // A Shard is one file of a checkpoint, which may be its only one.
 type Shard struct {
-	*safetensors.File
 	Name, Path string
 	Tensors    Tensors
-	Stat       fs.FileInfo // as the file was before its header was read
+	Metadata   map[string]string
+
+	File *safetensors.File // nil for a planned shard
+	Stat fs.FileInfo       // as the file was before its header was read
+
+	read ReadFunc // only for a planned shard
 }
 
 func openShard(path, name string) (*Shard, error) {
@@ -26,14 +30,19 @@ func openShard(path, name string) (*Shard, error) {
 		_ = file.Close() // It was only read.
 		return nil, statErr
 	}
-	infos := file.Infos()
-	s := &Shard{File: file, Name: name, Path: path, Stat: stat, Tensors: make(Tensors, len(infos))}
+	s := &Shard{Name: name, Path: path, Metadata: file.Metadata(), File: file, Stat: stat}
+	s.setTensors(file.Infos())
+	return s, nil
+}
+
+// setTensors makes the shard's tensors in one allocation, since there may be a million.
+func (s *Shard) setTensors(infos []safetensors.Info) {
 	all := make([]Tensor, len(infos))
+	s.Tensors = make(Tensors, len(infos))
 	for i, info := range infos {
 		all[i] = Tensor{Info: info, Shard: s}
 		s.Tensors[i] = &all[i]
 	}
-	return s, nil
 }
 
 // clockTick is the longest that Linux gives all writes the same time, and a little more.

@@ -1,5 +1,10 @@
 // Package source opens a model's files: its shards, its index and its configs.
 // It knows nothing of what the tensors mean.
+//
+// Take a folder whose index puts a.weight in shard 1 and a.weight_scale in shard 2. Opening the
+// folder gives two Shards, and both Tensors are its own. Opening shard 1 alone gives one Shard and
+// the same two Tensors, but the scale is not its own and cannot be read. So a caller can tell
+// that the weight has a scale, even where it cannot apply it.
 package source
 
 import (
@@ -28,6 +33,8 @@ type Source struct {
 
 	// IsLoneShard says that the file is named as one shard of several, and that no index says what the others hold.
 	IsLoneShard bool
+
+	planned map[string][]byte // the configs of a planned model, by name
 }
 
 // A LostShardError is package safetensors' error for an index that lists a missing shard.
@@ -41,7 +48,7 @@ func (e *LostShardError) Unwrap() error { return e.error }
 // Absent is the dtype of a tensor that an index puts in a missing shard.
 const Absent safetensors.DType = "absent"
 
-// Open takes what safetensors.Open takes.
+// Open reads the headers of a file, of an index and its shards, or of the checkpoint in a folder.
 func Open(path string) (*Source, error) {
 	entry, err := tensorfile.Locate(path)
 	if err != nil {
@@ -64,6 +71,11 @@ func Open(path string) (*Source, error) {
 // shardName is how transformers names one shard of two or more.
 var shardName = regexp.MustCompile(`-\d+-of-0*([2-9]|[1-9]\d+)\b`)
 
+// IsNamedAsShard reports whether a file is named as one shard of several, as model-00001-of-00002.safetensors is.
+func IsNamedAsShard(name string) bool { return shardName.MatchString(name) }
+
+// openFile opens a checkpoint that is one file. If an index beside it lists it as a shard, the headers
+// of the other shards are read too, since its tensors' scales may be there.
 func (s *Source) openFile() error {
 	only, err := openShard(s.Entry, filepath.Base(s.Entry))
 	if err != nil {
@@ -75,10 +87,11 @@ func (s *Source) openFile() error {
 	siblings := siblingTensors(only)
 	s.Shards = []*Shard{only}
 	s.Tensors = slices.Concat(only.Tensors, siblings)
-	s.IsLoneShard = siblings == nil && shardName.MatchString(only.Name)
+	s.IsLoneShard = siblings == nil && IsNamedAsShard(only.Name)
 	return nil
 }
 
+// openShards opens the index and every shard. It reports whether each tensor that the index lists was found.
 func (s *Source) openShards() (isWhole bool) {
 	index, err := tensorfile.ReadIndex(s.Entry)
 	if err != nil {
@@ -107,7 +120,7 @@ func (s *Source) openShards() (isWhole bool) {
 	return isWhole
 }
 
-// explainBadIndex leaves the wording to package safetensors.
+// explainBadIndex returns why a sharded checkpoint does not open, in the words of package safetensors.
 func explainBadIndex(path string) error {
 	file, err := safetensors.Open(path, safetensors.Options{})
 	if err == nil {
@@ -135,7 +148,7 @@ func siblingTensors(of *Shard) (all Tensors) {
 	return all
 }
 
-// listedTensors returns the headers alone of an index's tensors, but for one shard's.
+// listedTensors returns the tensors that an index lists outside the shard named except, as headers without data.
 func listedTensors(dir string, index tensorfile.Index, except string) (all Tensors) {
 	infos := map[string]safetensors.Info{}
 	for _, name := range index.Shards() {
@@ -170,7 +183,7 @@ func (s *Source) Dir() string { return ospath.Dir(s.Entry) }
 // Beside returns the path of a name in that folder.
 func (s *Source) Beside(name string) string { return ospath.Join(s.Dir(), name) }
 
-// Paths returns those of the entry and of the shards.
+// Paths returns the paths of the entry and of the shards, each once.
 func (s *Source) Paths() []string {
 	paths := []string{s.Entry}
 	for _, shard := range s.Shards {
@@ -182,7 +195,28 @@ func (s *Source) Paths() []string {
 // Close closes every shard.
 func (s *Source) Close() (err error) {
 	for _, shard := range s.Shards {
-		err = errors.Join(err, shard.Close())
+		err = errors.Join(err, shard.File.Close())
 	}
 	return err
+}
+
+// Notices says what lies in or beside a sharded checkpoint and is no part of it: tensors
+// that the index does not list, and safetensors files that it does not name.
+func (s *Source) Notices() []string {
+	if s.Index == nil {
+		return nil
+	}
+	return append(s.UnlistedNotices(), tensorfile.LeftOut(s.Entry, s.Index.Shards())...)
+}
+
+// UnlistedNotices names each tensor that is in a shard, and that the index does not list there.
+func (s *Source) UnlistedNotices() (notices []string) {
+	for _, shard := range s.Shards {
+		for _, t := range shard.Tensors {
+			if !t.IsOwn {
+				notices = append(notices, fmt.Sprintf("%s is left out, since the index does not list it in %s", t.Name, shard.Path))
+			}
+		}
+	}
+	return notices
 }

@@ -3,6 +3,7 @@ package source
 import (
 	"fmt"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/half/half/internal/pieces"
@@ -10,7 +11,7 @@ import (
 	"github.com/half/half/safetensors"
 )
 
-// A Tensor is one as it is stored.
+// A Tensor is one entry of a file's header, with the way to its bytes.
 type Tensor struct {
 	safetensors.Info
 	Shard *Shard // nil if only its header is known
@@ -23,12 +24,12 @@ type Tensor struct {
 // Facts describes the tensor's dtype.
 func (t *Tensor) Facts() tensorfile.Facts { return tensorfile.FactsOf(t.DType) }
 
-// StoredSize is Size for an unknown dtype too.
+// StoredSize returns how many bytes the tensor takes in its file. Unlike Size, it works for an unknown dtype.
 func (t *Tensor) StoredSize() int64 {
-	if t.DType.Bits() != 0 {
+	if t.DType.Bits() != 0 || t.Shard.File == nil {
 		return t.Size()
 	}
-	r, err := t.Shard.Reader(t.Name)
+	r, err := t.Shard.File.Reader(t.Name)
 	if err != nil {
 		return 1 // Reading that byte will give the error.
 	}
@@ -37,7 +38,10 @@ func (t *Tensor) StoredSize() int64 {
 
 // ReadAt fills p with the tensor's bytes from offset on.
 func (t *Tensor) ReadAt(p []byte, offset int64) error {
-	r, err := t.Shard.Reader(t.Name)
+	if t.Shard.File == nil {
+		return t.Shard.read(t.Name, p, offset)
+	}
+	r, err := t.Shard.File.Reader(t.Name)
 	if err != nil {
 		return err
 	}
@@ -47,7 +51,7 @@ func (t *Tensor) ReadAt(p []byte, offset int64) error {
 	return nil
 }
 
-// String is for errors.
+// String gives the name, dtype and shape, for error messages. Each is cut short, since a file may be hostile.
 func (t *Tensor) String() string {
 	return fmt.Sprintf("%.200q (%.20s %.80s)", t.Name, t.DType, fmt.Sprint(t.Shape))
 }
@@ -55,7 +59,7 @@ func (t *Tensor) String() string {
 // Tensors are sorted by name.
 type Tensors []*Tensor
 
-// sorted keeps the first of two with one name.
+// sorted sorts the tensors by name, in place. Of two with one name it keeps the first.
 func (all Tensors) sorted() Tensors {
 	slices.SortStableFunc(all, func(a, b *Tensor) int { return strings.Compare(a.Name, b.Name) })
 	return slices.CompactFunc(all, func(a, b *Tensor) bool { return a.Name == b.Name })
@@ -70,6 +74,19 @@ func (all Tensors) Find(names ...string) *Tensor {
 		}
 	}
 	return nil
+}
+
+// WithPrefix returns the tensors whose names start with prefix. The result shares all's memory.
+func (all Tensors) WithPrefix(prefix string) Tensors {
+	start := sort.Search(len(all), func(i int) bool { return all[i].Name >= prefix })
+	rest := all[start:]
+	// Most modules are small, so the end is sought in steps that double.
+	end := 1
+	for end < len(rest) && strings.HasPrefix(rest[end-1].Name, prefix) {
+		end *= 2
+	}
+	end = sort.Search(min(end, len(rest)), func(i int) bool { return !strings.HasPrefix(rest[i].Name, prefix) })
+	return rest[:end:end]
 }
 
 // SplitName splits "a.b.c" into the module "a.b." and the leaf "c".

@@ -16,7 +16,7 @@ type Reader struct {
 	slab    slab
 }
 
-// Bytes returns n elements from at on, of a tensor that is as stored. They must be whole bytes.
+// Bytes returns the stored bytes of n elements from at on. The tensor must be as it is stored, and the elements whole bytes.
 func (r *Reader) Bytes(t Tensor, at int64, n int) ([]byte, error) {
 	data := r.raw.Take(int(t.BytesIn(int64(n))))
 	return data, t.Weight.Stored.ReadAt(data, t.BytesIn(at))
@@ -88,7 +88,7 @@ func (s stored) read(r *Reader, to target, matrix int64, w scaled.Window) error 
 	return nil
 }
 
-// decodePlain takes a window of the slab.
+// decodePlain decodes a window of the slab, for a weight that has no scales.
 func (r *Reader) decodePlain(to target, w scaled.Window) {
 	const stageRows = 16 // Their transpose fills whole cache lines.
 	dtype := r.slab.weight.Stored.Facts()

@@ -54,9 +54,9 @@ func storedForm(w *convention.Weight) (shape scaled.Shape, bits int) {
 	return convention.MatrixOf(w.Stored.Shape), w.DType.Bits()
 }
 
-// slabFor returns the window to load for w. It has whole groups of 32 columns, which
-// start a byte and a block. Who reads columns will want the next ones too, and
-// reading a few at a time would go over the file again and again.
+// slabFor returns the window to load so as to read w. It is w with whole groups of 32 columns, since those start
+// a byte and a block. A caller that reads columns gets up to 2 MiB of them: it will want the next
+// ones too, and reading a few at a time would go over the file again and again.
 func slabFor(weight *convention.Weight, w scaled.Window, readsColumns bool) scaled.Window {
 	const group, mostBytes = 32, 2 << 20
 	shape, bits := storedForm(weight)
@@ -217,7 +217,7 @@ func (s *slab) readScaleCodes(l *convention.Layout, matrix int64, blocks scaled.
 	return scales, nil
 }
 
-// swapNibbles takes whole blocks, which are multiples of eight bytes.
+// swapNibbles swaps the two FP4 codes in every byte. It takes whole blocks, which are multiples of eight bytes.
 func swapNibbles(codes []byte) {
 	const low = 0x0f0f0f0f0f0f0f0f
 	for ; len(codes) >= 8; codes = codes[8:] {

@@ -1,5 +1,13 @@
 // Package values reads a weight's values a piece at a time, in memory that does
 // not grow with the weight, and in whatever arrangement is wanted.
+//
+// A [Tensor] is a recipe, and holds no data. Llama 4 stores its experts as [experts, in, 2×out], and a loader of
+// compressed-tensors wants expert 3's up_proj as a matrix of [out, in]. That is
+//
+//	PlainOf(w).Turned().Rows("experts.3.up_proj.weight", 3, out, out)
+//
+// A [Reader] that is asked for some of its values turns that into windows of the stored matrix. It loads the bytes
+// and the scales of a window into a slab (slab.go), and decodes from there.
 package values
 
 import (
