@@ -14,6 +14,7 @@ import (
 	"github.com/half/half/gpu"
 	"github.com/half/half/gpu/internal/check"
 	"github.com/half/half/gpu/internal/fakecuda"
+	"github.com/half/half/linalg"
 	"github.com/half/half/microfloat"
 	"github.com/half/half/microfloat/mx"
 )
@@ -69,6 +70,70 @@ func TestWithoutAWorkingCuBLAS(t *testing.T) {
 	t.Setenv("HALF_CUBLAS", "/nowhere/libcublas.so")
 	_, err := gpu.Open(gpu.Options{})
 	assert.ErrorContains(t, err, "HALF_CUBLAS: /nowhere/libcublas.so")
+}
+
+func TestACuBLASThatCannotMultiplyIsDropped(t *testing.T) {
+	for _, status := range []uintptr{0, 1, 7, 13, 14} {
+		t.Run("", func(t *testing.T) {
+			fake := fakecuda.Install(t)
+			fake.Fail = failing("cublasGemmEx", status)
+			fake.Drop = func(call string) bool { return call == "cublasGemmEx" && status == 0 } // so that its answer is wrong
+			d := open(t, gpu.Options{})
+			clear(fake.Calls)
+			s, a, c := newStream(t, d), alloc[float32](t, d, 4), alloc[float32](t, d, 4)
+			require.NoError(t, gpu.Upload(s, a, []float32{1, 2, 3, 4}))
+			require.NoError(t, gpu.Gemm(s, false, false, 1, square(a, 2), square(a, 2), 0, square(c, 2)))
+			assert.Equal(t, []float32{7, 10, 15, 22}, download(t, s, c))
+			assert.Zero(t, fake.Calls["cublasGemmEx"])
+		})
+	}
+	fakecuda.Install(t).Fail = failing("cublasGemmEx", 13)
+	t.Setenv("HALF_CUBLAS", "libcublas.so.13")
+	_, err := gpu.Open(gpu.Options{})
+	assert.ErrorContains(t, err, "cuBLAS failed, with status 13")
+}
+
+func TestABrokenDriverIsAnError(t *testing.T) {
+	open(t, gpu.Options{Backend: gpu.OpenCL})
+	for _, c := range []struct {
+		call   string
+		status uintptr
+		cause  string
+	}{
+		{"cuInit", 802, "fabric manager"}, {"cuInit", 803, "differ in version"}, {"cuInit", 804, "forward-compatibility"},
+		{"cuInit", 999, "nvidia_uvm"}, {"cuInit", 3, "CUDA error 3"}, {"cuDeviceGetCount", 999, "nvidia_uvm"},
+		{"cuModuleLoadData", 223, "CUDA_DISABLE_PTX_JIT"}, {"cuModuleLoadData", 221, "PTX compiler"},
+	} {
+		fakecuda.Install(t).Fail = failing(c.call, c.status)
+		_, err := gpu.Open(gpu.Options{})
+		assert.ErrorContains(t, err, c.cause)
+		assert.NotErrorIs(t, err, gpu.ErrNoDevice)
+	}
+	fakecuda.Install(t).Fail = failing("cuInit", 802)
+	assert.Equal(t, gpu.OpenCL, open(t, gpu.Options{Backend: gpu.OpenCL}).Info().Backend)
+	fakecuda.Install(t).Fail = failing("cuInit", 100) // The driver works, and sees no GPU.
+	assert.Equal(t, gpu.OpenCL, open(t, gpu.Options{}).Info().Backend)
+}
+
+func TestALargeLinearTakesSeveralLaunches(t *testing.T) {
+	fake := fakecuda.Install(t)
+	d := open(t, gpu.Options{})
+	gpu.UseSmallLimits(t)
+	const inputs, rows, cols = 20, 40, 32
+	w, x := quantised(mx.MXFP4, rows, cols), linalg.NewMatrix[float32](inputs, cols, nil)
+	for i := range inputs {
+		x.Data[i*cols+i] = 1 // Input i picks column i.
+	}
+	s := newStream(t, d)
+	onDevice, dst := alloc[float32](t, d, len(x.Data)), alloc[float32](t, d, inputs*rows)
+	require.NoError(t, gpu.Upload(s, onDevice, x.Data))
+	clear(fake.Launches)
+	require.NoError(t, gpu.Linear(s, gpu.Matrix[float32]{Rows: inputs, Cols: rows, Stride: rows, Data: dst},
+		gpu.Matrix[float32]{Rows: inputs, Cols: cols, Stride: cols, Data: onDevice}, upload(t, s, w)))
+	want := linalg.NewMatrix[float32](inputs, rows, nil)
+	linalg.Linear(want, x, w)
+	assert.Equal(t, want.Data, download(t, s, dst))
+	assert.Equal(t, 3, fake.Launches["linear"])
 }
 
 func useEverything() error {

@@ -7,4 +7,7 @@ func UseSmallLimits(t *testing.T) {
 	oldLen, oldScratch, oldStage, oldInputs := launchLen, mostScratch, stageSize, unpackedFrom
 	t.Cleanup(func() { launchLen, mostScratch, stageSize, unpackedFrom = oldLen, oldScratch, oldStage, oldInputs })
 	launchLen, mostScratch, stageSize, unpackedFrom = 800, 540, 400, 3
+	oldGroups := mostGroups
+	t.Cleanup(func() { mostGroups = oldGroups })
+	mostGroups = 2
 }

@@ -118,8 +118,26 @@ func (s *Stream) multiplyOnOwnKernels(p product) error {
 }
 
 func (s *Stream) launch(k kernels.Kernel, p product) error {
-	groups := ceilDiv(int(p.M), kernels.Tile) * ceilDiv(int(p.N), kernels.Tile)
-	return s.queue.Launch(k, groups, p.memory, driver.Bytes([]kernels.Product{p.Product}))
+	return inLaunches(p, kernels.Tile, kernels.Tile, func(part product, groups int) error {
+		return s.queue.Launch(k, groups, part.memory, driver.Bytes([]kernels.Product{part.Product}))
+	})
+}
+
+// mostGroups keeps a launch under 2^31 work-items, since AMD's OpenCL refuses 2^32.
+// It is a variable for the tests' sake.
+var mostGroups = 1 << 31 / kernels.Threads
+
+// inLaunches cuts a product into bands of rows that one launch can take, for a kernel
+// whose groups each give groupRows × groupCols of the result.
+func inLaunches(p product, groupRows, groupCols int, launch func(part product, groups int) error) (err error) {
+	across := ceilDiv(int(p.N), groupCols)
+	band := uint64(max(mostGroups/across, 1)) * uint64(groupRows)
+	for left := p.M; left > 0 && err == nil; left -= p.M {
+		p.M = min(band, left)
+		err = launch(p, ceilDiv(int(p.M), groupRows)*across)
+		p.skipRows(band)
+	}
+	return err
 }
 
 // multiplyThroughBLAS is for a c of float32 or of the operands' type. An old GPU's
@@ -134,6 +152,7 @@ func (s *Stream) multiplyThroughBLAS(p product) error {
 // finish blends float32 sums, which have no gaps between rows, into p's c.
 func (s *Stream) finish(p product, sums driver.Address) error {
 	p.memory[1], p.memory[2], p.A = sums.Memory, sums.Memory, kernels.Operand{At: sums.Offset, LineStep: p.N}
+	p.size = sizeOf[float32]()
 	return s.launch(kernels.Finish, p)
 }
 

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/half/half"
+	"github.com/half/half/gpu/internal/cuda"
 	"github.com/half/half/gpu/internal/kernels"
 	"github.com/half/half/gpu/internal/weights"
 	"github.com/half/half/linalg"
@@ -32,6 +33,32 @@ func (d *Device) checkKnownAnswers() error {
 	t.multiply()
 	t.multiplyByCodes()
 	return t.end()
+}
+
+// checkBLAS has cuBLAS multiply in each type. One that fails or gives a wrong answer, as it may beside a
+// libcublasLt of another version, is dropped, and our own kernels do its work. If the user named it, that is an error.
+func (d *Device) checkBLAS() error {
+	if !d.hasBLAS() {
+		return nil
+	}
+	t := &trial{stream: d.own}
+	multiplyThroughBLAS[float32](t)
+	multiplyThroughBLAS[half.Half](t)
+	multiplyThroughBLAS[half.BF16](t)
+	isBroken := errors.Is(t.err, cuda.ErrBLAS) || errors.Is(t.err, errWrongAnswer)
+	if isBroken && d.cuda.DropBLAS() {
+		t.err = nil
+	}
+	return t.end()
+}
+
+func multiplyThroughBLAS[T linalg.Element](t *trial) {
+	values := make([]T, 4)
+	half.Convert(values, []float32{1, 2, 3, 4})
+	a, c := putMatrix(t, linalg.NewMatrix(2, 2, values)), t.square(0, 0, 0, 0)
+	if t.err == nil {
+		expect(t, "a product of cuBLAS", Gemm(t.stream, linalg.NoTrans, linalg.Trans, 1, a, a, 0, c), c.Data, []float32{5, 11, 11, 25})
+	}
 }
 
 // end frees the buffers.

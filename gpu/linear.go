@@ -51,8 +51,10 @@ func (s *Stream) linearOnAnyDevice(p product, w kernels.Weights) error {
 		p.B = kernels.Operand{LineStep: w.Pitch / uint64(p.size), DepthStep: 1}
 		return s.multiply(p)
 	}
-	groups := ceilDiv(int(p.M), kernels.LinearInputs) * ceilDiv(int(p.N), kernels.LinearRows)
-	return s.queue.Launch(kernels.Linear, groups, p.memory, driver.Bytes([]kernels.LinearJob{{Product: p.Product, Weights: w}}))
+	return inLaunches(p, kernels.LinearInputs, kernels.LinearRows, func(part product, groups int) error {
+		job := kernels.LinearJob{Product: part.Product, Weights: w}
+		return s.queue.Launch(kernels.Linear, groups, part.memory, driver.Bytes([]kernels.LinearJob{job}))
+	})
 }
 
 // linearOnTensorCores reads BF16 inputs where they lie, if they are whole runs of 16 bytes.

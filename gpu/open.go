@@ -22,7 +22,8 @@ var (
 // Backend is a way to reach a device.
 type Backend uint8
 
-// Auto takes CUDA, else an OpenCL GPU, else any OpenCL device. It passes over those that are not usable.
+// Auto takes CUDA, else an OpenCL GPU, else any OpenCL device. It passes over those that are not usable,
+// but stops with an error at an NVIDIA driver that is broken.
 const (
 	Auto Backend = iota
 	CUDA
@@ -81,7 +82,13 @@ func Devices() ([]Info, error) {
 func (b Backend) devices() (all []Info, err error) {
 	defer driver.KeepSignals()()
 	found, err := backends[b].devices()
-	if err != nil {
+	switch {
+	case err == nil:
+	case errors.Is(err, ErrNoDevice):
+		return nil, fmt.Errorf("gpu: %v: %w; %s", b, err, backends[b].remedy)
+	case b == CUDA:
+		return nil, fmt.Errorf("gpu: NVIDIA's driver is broken: %w; mend it, or ask for the back end OpenCL", err)
+	default:
 		return nil, fmt.Errorf("gpu: %v: %w: %w; %s", b, ErrNoDevice, err, backends[b].remedy)
 	}
 	for i, d := range found {
@@ -93,7 +100,7 @@ func (b Backend) devices() (all []Info, err error) {
 // Open compiles the kernels for a device, and checks each one's answers against
 // the CPU's. It panics if an option is negative or unknown.
 //
-// On CUDA it uses cuBLAS 13 or 12 if one loads. The environment variable HALF_CUBLAS
+// On CUDA it uses cuBLAS 13 or 12 if one loads and multiplies. The environment variable HALF_CUBLAS
 // may give the library's path, or be "off".
 func Open(o Options) (*Device, error) {
 	if o.Backend > OpenCL || o.Index < 0 || o.Workspace < 0 {
@@ -146,7 +153,7 @@ func (b Backend) open(o Options) (*Device, error) {
 	d := &Device{info: info, workspace: o.Workspace, driver: opened, streams: map[*Stream]bool{}, live: map[*allocation]bool{}}
 	d.cuda, _ = opened.(*cuda.Device)
 	if d.own, err = d.NewStream(); err == nil {
-		err = driver.Each(d.checkKnownAnswers, d.startTensorCores)
+		err = driver.Each(d.checkBLAS, d.checkKnownAnswers, d.startTensorCores)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("gpu: trying %s through %v: %w", info.Name, b, err), d.Close())

@@ -62,6 +62,8 @@ const (
 // A status is a CUresult.
 type status int32
 
+// causes explains the statuses that users meet. Those of the kind ErrNoDevice let Open go on to OpenCL.
+// A driver that is there and broken has no kind, since the user would not expect a CPU to do its work.
 var causes = map[status]struct {
 	name, text string
 	kind       error
@@ -74,13 +76,16 @@ var causes = map[status]struct {
 	209: {"CUDA_ERROR_NO_BINARY_FOR_GPU", "the GPU is too old: it needs compute capability 7.5", driver.ErrNoDevice},
 	218: {"CUDA_ERROR_INVALID_PTX", "the driver refuses the kernels, as it does for a GPU older than compute capability 7.5",
 		driver.ErrNoDevice},
-	221: {"CUDA_ERROR_JIT_COMPILER_NOT_FOUND", "the driver's PTX compiler is not installed", driver.ErrNoDevice},
+	221: {"CUDA_ERROR_JIT_COMPILER_NOT_FOUND", "the driver's PTX compiler is not installed", nil},
 	222: {"CUDA_ERROR_UNSUPPORTED_PTX_VERSION", "the driver is too old for the kernels", driver.ErrNoDevice},
+	223: {"CUDA_ERROR_JIT_COMPILATION_DISABLED", "compiling PTX is turned off, as CUDA_DISABLE_PTX_JIT does", nil},
 	400: {"CUDA_ERROR_INVALID_HANDLE", "the stream is not one of this device's primary context", nil},
 	500: {"CUDA_ERROR_NOT_FOUND", "the driver knows no such memory or name", nil},
 	700: {"CUDA_ERROR_ILLEGAL_ADDRESS", "a kernel used a bad address, and the device stays unusable until the process ends", nil},
-	803: {"CUDA_ERROR_SYSTEM_DRIVER_MISMATCH", "the driver's library and its kernel module differ in version",
-		driver.ErrNoDevice},
+	802: {"CUDA_ERROR_SYSTEM_NOT_READY", "a service that the driver needs, such as the fabric manager, is not running", nil},
+	803: {"CUDA_ERROR_SYSTEM_DRIVER_MISMATCH", "the driver's library and its kernel module differ in version", nil},
+	804: {"CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE", "the forward-compatibility libcuda does not support this GPU", nil},
+	999: {"CUDA_ERROR_UNKNOWN", "the driver has failed, as it may after a suspend until nvidia_uvm is loaded again", nil},
 }
 
 func (s status) Error() string {

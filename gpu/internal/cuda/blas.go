@@ -34,7 +34,10 @@ var dataTypes = [...]int32{kernels.Float32: 0, kernels.Half: 2, kernels.BF16: 14
 // A blasStatus is a cublasStatus_t.
 type blasStatus int32
 
-const allocFailed, archMismatch, notSupported blasStatus = 3, 8, 15
+const allocFailed, archMismatch, notSupported, lastStatus blasStatus = 3, 8, 15, 16
+
+// ErrBLAS is in the error of a call that cuBLAS should have been able to make.
+var ErrBLAS = errors.New("cuBLAS failed")
 
 func (s blasStatus) in(call string) error {
 	switch s {
@@ -45,7 +48,10 @@ func (s blasStatus) in(call string) error {
 	case archMismatch, notSupported:
 		return fmt.Errorf("%s: %w", call, errors.ErrUnsupported)
 	}
-	return fmt.Errorf("%s: cuBLAS status %d", call, int32(s))
+	if s > lastStatus {
+		return fmt.Errorf("%s: %d is no status of cuBLAS", call, int32(s))
+	}
+	return fmt.Errorf("%s: %w, with status %d", call, ErrBLAS, int32(s))
 }
 
 // loadBLAS fails only for a library that the user has named.
@@ -59,6 +65,7 @@ func (d *Device) loadBLAS() error {
 			}
 		}
 	default:
+		d.isBLASNamed = true
 		if err := d.tryBLAS(named); err != nil {
 			return fmt.Errorf("HALF_CUBLAS: %w", err)
 		}
@@ -76,12 +83,18 @@ func (d *Device) tryBLAS(library string) error {
 	if err := blas.Create(&handle).in("cublasCreate"); err != nil {
 		return err
 	}
-	d.blas = blas
+	d.blas, d.usesBLAS = blas, true
 	return blas.Destroy(handle).in("cublasDestroy")
 }
 
 // HasBLAS reports whether Gemm may be called.
-func (d *Device) HasBLAS() bool { return d.blas != nil }
+func (d *Device) HasBLAS() bool { return d.usesBLAS }
+
+// DropBLAS stops the use of a cuBLAS that we found ourselves, and reports whether it was one. It must be called before any other use.
+func (d *Device) DropBLAS() bool {
+	d.usesBLAS = d.isBLASNamed
+	return !d.isBLASNamed
+}
 
 // Gemm does the job of the gemm kernel, for a c of float32 or of the operands' type. If cuBLAS cannot, it
 // queues nothing, and the error is errors.ErrUnsupported.

@@ -16,12 +16,12 @@ import (
 func load() (*api, error) {
 	cu, err := driver.Load[api]("libcuda.so.1")
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w: %w", driver.ErrNoDevice, err)
 	}
 	return cu, cu.Init(0).in("cuInit")
 }
 
-// Devices lists the GPUs, in the driver's order.
+// Devices lists the GPUs, in the driver's order. The error is driver.ErrNoDevice unless the driver is there and broken.
 func Devices() (all []driver.Info, err error) {
 	cu, err := load()
 	if err != nil {
@@ -43,11 +43,12 @@ func Devices() (all []driver.Info, err error) {
 
 // Device is a GPU's primary context, which other libraries share.
 type Device struct {
-	cu              *api
-	blas            *blasAPI // nil without cuBLAS
-	id              int32
-	context, module uintptr
-	functions       [len(kernels.Names)]uintptr
+	cu                    *api
+	blas                  *blasAPI // nil without cuBLAS
+	usesBLAS, isBLASNamed bool     // The second says that the user chose the library.
+	id                    int32
+	context, module       uintptr
+	functions             [len(kernels.Names)]uintptr
 
 	tensorModule    uintptr
 	tensorFunctions map[*tensor.Kernel]uintptr

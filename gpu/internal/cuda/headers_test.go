@@ -25,7 +25,7 @@ func TestHeaders(t *testing.T) {
 		"CUDA_R_32F": int64(dataTypes[kernels.Float32]), "CUDA_R_16F": int64(dataTypes[kernels.Half]),
 		"CUDA_R_16BF":                int64(dataTypes[kernels.BF16]),
 		"CUBLAS_STATUS_ALLOC_FAILED": int64(allocFailed), "CUBLAS_STATUS_ARCH_MISMATCH": int64(archMismatch),
-		"CUBLAS_STATUS_NOT_SUPPORTED": int64(notSupported),
+		"CUBLAS_STATUS_NOT_SUPPORTED": int64(notSupported), "CUBLAS_STATUS_LICENSE_ERROR": int64(lastStatus),
 	}
 	for status, cause := range causes {
 		constants[cause.name] = int64(status)
