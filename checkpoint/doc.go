@@ -8,7 +8,9 @@
 //
 // A weight is never returned with a scale missing or guessed. Integer-quantised
 // layers, and others whose values take more than scales, are listed, but asking
-// for their values gives [errors.ErrUnsupported].
+// for their values gives [errors.ErrUnsupported]. FP8 in no known layout is taken for a
+// plain cast only if its config, its neighbours and a sample of its values all agree
+// that it is one. [OpenUnscaled] overrules the last two.
 //
 // [Convert], [Quantize] and [Dequantize] write a new model, and [Compare] measures
 // how two differ. They stream, on up to eight goroutines, in memory that does not

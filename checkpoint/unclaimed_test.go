@@ -188,6 +188,7 @@ func TestPlainCastsOpen(t *testing.T) {
 	}
 	// In a cast of everything, a parameter of any name is FP8 itself.
 	requirePlain(t, model(t, "", fp8Of(trainedSpread, "a.weight", 8, 4), fp8Of(1, "a.scale", 4), fp8Of(1, "a.out_scale", 8)))
+	requirePlain(t, model(t, "", fp8Of(20, "head.base", 4), fp8Of(1, "head.scale", 1)))
 }
 
 func TestTheShardsOfATableShareItsScale(t *testing.T) {

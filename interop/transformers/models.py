@@ -91,6 +91,11 @@ class Factory:
         model, report = self.auto().from_pretrained(folder, dtype="auto", output_loading_info=True)
         with torch.no_grad():
             output = model(**inputs_for(model))[0].float()
+            if "input_activations" in str(getattr(model.config, "quantization_config", "")):
+                # That showed that it runs with rounded inputs. The weights are judged without them.
+                for module in model.modules():
+                    module.quantization_enabled = False
+                output = model(**inputs_for(model))[0].float()
         complaints = {f"{what}: {key}" for what, keys in report.items() for key in keys}
         return Loaded(output, model.state_dict(), complaints)
 

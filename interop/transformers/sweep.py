@@ -26,7 +26,7 @@ from models import Factory, Loaded
 from verdict import judge
 
 SECONDS_TO_BUILD = 15
-WORDS = ("right", "WRONG", "noticed", "refused", "not built")
+WORDS = ("right", "WRONG", "for another loader", "refused", "not built")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -56,7 +56,8 @@ def build(factory: Factory, kind: str, folder: Path) -> Loaded | None:
         if not is_known:
             factory.make(kind, folder)
         loaded = factory.load(folder)
-        if loaded.output.isfinite().all():
+        # A model that does not load its own weights gets new random ones each time.
+        if loaded.output.isfinite().all() and torch.equal(loaded.output, factory.load(folder).output):
             return loaded
     except Exception:
         pass

@@ -20,7 +20,11 @@ OUTPUT_TOLERANCE = 0.03
 
 @dataclass(frozen=True)
 class Verdict:
-    """The word is right, WRONG, refused, or noticed: misread by the loader, as the command said."""
+    """The word is right, WRONG, refused, or "for another loader".
+
+    The last is a model that the command writes only under -for, or one on which
+    transformers fails with an error, as the command said that it would.
+    """
 
     word: str
     why: str = ""
@@ -81,8 +85,9 @@ def judge(command: list[str], scheme: str, factory: Factory, source: Path, scrat
     out, plain = scratch / scheme, scratch / f"{scheme}-plain"
     said = subprocess.run([half, "quantize", "-to", scheme, *flags, source, out], capture_output=True, text=True)
     if said.returncode:
-        is_clean = said.returncode == 1 and not out.exists()
-        return Verdict("refused" if is_clean else "WRONG", said.stderr)
+        if said.returncode != 1 or out.exists():
+            return Verdict("WRONG", said.stderr)
+        return Verdict("for another loader" if "-for " in said.stderr else "refused", said.stderr)
     try:
         subprocess.run([half, "dequantize", out, plain], capture_output=True, check=True)
         want = factory.load(plain)
@@ -93,7 +98,7 @@ def judge(command: list[str], scheme: str, factory: Factory, source: Path, scrat
         if scheme == "fp8-block":
             faults += faults_on_a_gpu(factory, out)
     except Exception as error:
-        faults = [repr(error)]
+        return Verdict("for another loader" if "transformers 5.17 cannot load" in said.stderr else "WRONG", repr(error))
     if faults:
-        return Verdict("noticed" if "transformers 5.17" in said.stderr else "WRONG", "; ".join(faults[:2]))
+        return Verdict("WRONG", "; ".join(faults[:2]))
     return Verdict("right", share=1 - wide_values(out) / wide_values(source))

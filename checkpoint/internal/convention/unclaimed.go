@@ -122,7 +122,7 @@ func (c *classifier) scaleNearFloats(codes *source.Tensor) *source.Tensor {
 	if parentOf(name) != "" {
 		doubtful = cmp.Or(doubtful, c.firstThatFits(above.others, codes, false))
 	}
-	if doubtful == nil {
+	if doubtful == nil || len(codes.Shape) < 2 { // A trained vector may have values of any size.
 		return nil
 	}
 	if isFull, err := fillsRange(codes); !isFull && err == nil {

@@ -57,7 +57,11 @@ var table = []facts{
 		fault: Fault{Loader: Transformers, Text: "transformers 5.17 cannot load this type of model on a GPU"},
 	},
 	{
-		types: "hrm_text inkling_mm_model qianfan_ocr sapiens2 tipsv2 tipsv2_dpt tipsv2_vision_model", schemes: "fp8-block",
+		types: "hrm_text qianfan_ocr sapiens2 tipsv2 tipsv2_dpt tipsv2_vision_model", schemes: "fp8-block", // It splits their layers.
+		fault: Fault{Loader: Transformers, Text: "transformers 5.17 cannot load this type of model without a GPU"},
+	},
+	{
+		types: "inkling_mm_model", schemes: "fp8-block",
 		fault: Fault{Loader: Transformers, IsSilent: true, Text: "transformers 5.17, without a GPU, drops scales of this type of model"},
 	},
 
