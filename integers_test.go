@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/big"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -116,4 +117,24 @@ func TestFromIntRoundsOnce(t *testing.T) {
 	}
 	assert.Equal(t, "2048", half.FromInt[half.Half](2049, half.Rounding{}).String())
 	assert.EqualValues(t, half.MaxHalf, half.FromInt[half.Half](1<<60, half.Rounding{Saturate: true}).Float64())
+}
+
+func TestIntegersPastTheFirstChunk(t *testing.T) {
+	const n = 1<<16 + 300
+	samples, floats := make([]int16, n), make([]float32, n)
+	for i := range samples {
+		samples[i] = int16(i % 1021)
+		floats[i] = float32(samples[i])
+	}
+	gotSamples, gotFloats := make([]int16, n), make([]float32, n)
+	half.FromInts(gotFloats, samples, 1)
+	require.True(t, slices.Equal(floats, gotFloats))
+	half.ToInts(gotSamples, floats, 1)
+	require.True(t, slices.Equal(samples, gotSamples))
+
+	halves := make([]half.Half, n)
+	half.FromInts(halves, samples, 1)
+	clear(gotSamples)
+	half.ToInts(gotSamples, halves, 1)
+	require.True(t, slices.Equal(samples, gotSamples))
 }

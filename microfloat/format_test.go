@@ -16,7 +16,7 @@ import (
 )
 
 func TestLimits(t *testing.T) {
-	largest := []float64{57344, 448, 240, 15.5, 240, 57344, 30, 0x1p127, 114688, 28, 7.5, 6}
+	largest := []float64{57344, 448, 240, 15.5, 240, 57344, 30, 0x1p127, 114688, 28, 7.5, 6, 7.75}
 	for i, f := range mf.Formats() {
 		require.Equal(t, largest[i], f.Limits().Max, f)
 	}

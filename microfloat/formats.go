@@ -33,9 +33,13 @@ var (
 	E2M3FN = build(Spec{Name: "E2M3FN", ExponentBits: 2, MantissaBits: 3, Specials: FiniteOnly})
 	// E2M1FN is FP4: 0, 0.5, 1, 1.5, 2, 3, 4 and 6, in both signs.
 	E2M1FN = build(Spec{Name: "E2M1FN", ExponentBits: 2, MantissaBits: 1, Specials: FiniteOnly})
+	// E2M5FN spends its 8 bits on precision, for vectors that each have a scale. Its largest value is 7.75.
+	E2M5FN = build(Spec{Name: "E2M5FN", ExponentBits: 2, MantissaBits: 5, Specials: NaNAllOnes})
 )
 
-var builtIns = []*Format{E5M2, E4M3FN, E4M3IEEE, E3M4, E4M3FNUZ, E5M2FNUZ, E4M3B11FNUZ, E8M0FNU, E5M3FNU, E3M2FN, E2M3FN, E2M1FN}
+var builtIns = []*Format{
+	E5M2, E4M3FN, E4M3IEEE, E3M4, E4M3FNUZ, E5M2FNUZ, E4M3B11FNUZ, E8M0FNU, E5M3FNU, E3M2FN, E2M3FN, E2M1FN, E2M5FN,
+}
 
 // Formats returns the built-in formats.
 func Formats() []*Format { return slices.Clone(builtIns) }

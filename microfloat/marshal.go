@@ -7,7 +7,8 @@ import (
 	"fmt"
 )
 
-// String returns the values, as fmt prints a []float32.
+// String returns the values, as fmt prints a []float32. For a verb such as %.1f, [Widen] them
+// first: a type with a field called Format cannot have the method that fmt would need.
 func (v Vector) String() string {
 	if err := v.check(); err != nil {
 		return fmt.Sprintf("<%v>", err)
@@ -54,14 +55,41 @@ func (v Vector) stored() (s storedVector, err error) {
 		return s, err
 	}
 	s = storedVector{Len: v.Len, Data: v.Data}
-	switch {
-	case v.Format == nil || v.Format.codec() == nil:
-	case builtIn(v.Format.String()) == v.Format:
-		s.Format, err = json.Marshal(v.Format.String())
-	default:
-		s.Format, err = json.Marshal(v.Format.Spec())
+	if v.Format != nil && v.Format.codec() != nil {
+		s.Format, err = v.Format.MarshalJSON()
 	}
 	return s, err
+}
+
+// MarshalJSON writes a built-in format as its name, and any other as its [Spec].
+func (f *Format) MarshalJSON() ([]byte, error) {
+	switch {
+	case f.codec() == nil:
+		return nil, errors.New("microfloat: the zero Format is no format")
+	case builtIn(f.String()) == f.self():
+		return json.Marshal(f.String())
+	}
+	return json.Marshal(f.Spec())
+}
+
+// UnmarshalJSON makes the zero Format into the one that the JSON describes. That has the same [Spec]
+// as the format that was written, but is another pointer. A Format that is not zero may be shared,
+// so it is never changed: it is an error if the JSON describes another.
+func (f *Format) UnmarshalJSON(data []byte) error {
+	var known *Format
+	if f.codec() != nil {
+		known = f
+	}
+	read, err := readFormat(data, known)
+	switch {
+	case err != nil || read == nil:
+		return err
+	case known == nil:
+		*f = *read
+	case read.Spec() != f.Spec():
+		return fmt.Errorf("microfloat: cannot read the format %v into %v, which others may share; read into a nil *Format", read, f)
+	}
+	return nil
 }
 
 // builtIn returns nil for an unknown name.
@@ -115,7 +143,7 @@ func readFormat(text json.RawMessage, known *Format) (*Format, error) {
 	}
 	switch {
 	case spec == Spec{} && known == nil:
-		return nil, errors.New("microfloat: the JSON names no format, so the Vector that reads it must have one")
+		return nil, errors.New("microfloat: the JSON names no format, so what reads it must have one")
 	case spec == Spec{} || known != nil && known.Spec() == spec:
 		return known, nil
 	}

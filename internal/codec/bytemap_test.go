@@ -75,6 +75,7 @@ func TestPieceCountsOfExactWidenings(t *testing.T) {
 		}
 	}
 	require.Equal(t, map[string]int{
+		"E2M1FN to E2M5FN": 1, "E2M3FN to E2M5FN": 1,
 		"E2M1FN to E2M3FN": 1, "E2M1FN to E3M2FN": 2, "E2M1FN to E3M4": 2,
 		"E2M1FN to E4M3FN": 3, "E2M1FN to E4M3IEEE": 3, "E2M1FN to E5M2": 3,
 		"E2M3FN to E3M4": 3, "E2M3FN to E4M3FN": 4, "E2M3FN to E4M3IEEE": 4,

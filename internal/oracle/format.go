@@ -44,6 +44,7 @@ var Microfloats = []*Format{
 	{"E3M2FN", 3, 2, 3, FiniteOnly, false, false},
 	{"E2M3FN", 2, 3, 1, FiniteOnly, false, false},
 	{"E2M1FN", 2, 1, 1, FiniteOnly, false, false},
+	{"E2M5FN", 2, 5, 1, NaNAllOnes, false, false},
 }
 
 // Width returns the number of bits in a code.

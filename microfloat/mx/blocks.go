@@ -8,13 +8,13 @@ import (
 )
 
 // Blocks is a quantised slice: its elements, and a scale for each block of them.
-// The last block may be short. Blocks go through JSON and gob whole.
+// The last block may be short. Blocks go through JSON and gob whole, and print their values.
 type Blocks struct {
 	Scheme           Scheme
 	Elements, Scales microfloat.Vector
 
 	// TensorScale multiplies every NVFP4 scale; the other schemes ignore it.
-	// compressed-tensors stores its reciprocal.
+	// compressed-tensors stores its reciprocal. For a slice, see [Blocks.CurrentTensorScale].
 	TensorScale float32
 
 	origin origin
@@ -43,9 +43,10 @@ func (s Scheme) FromBytes(n int, elements, scales []byte) (*Blocks, error) {
 }
 
 // Slice returns elements i to j-1, such as one row of a matrix. It shares b's
-// bytes and copies its TensorScale. It panics unless element i starts a block.
+// bytes. It panics unless element i starts a block.
 //
-// Quantising a slice of NVFP4 sets b's TensorScale too: see [Options.MaxAbs].
+// A slice of NVFP4 has the values of its part of b, even after b is quantised again, unless you
+// give it a TensorScale of its own. Quantising it sets b's TensorScale too: see [Options.MaxAbs].
 func (b *Blocks) Slice(i, j int) *Blocks {
 	part := b.slice(i, j) // apart, so that Slice inlines and its result can stay on the stack
 	return &part
@@ -56,12 +57,13 @@ func (b *Blocks) slice(i, j int) Blocks {
 	if i%b.Scheme.BlockLen() != 0 {
 		panic(fmt.Sprintf("mx: element %d does not start a block of %d", i, b.Scheme.BlockLen()))
 	}
+	scale := b.CurrentTensorScale()
 	return Blocks{
 		Scheme:      b.Scheme,
 		Elements:    b.Elements.Slice(i, j),
 		Scales:      b.Scales.Slice(l.blocks(i), l.blocks(j)),
-		TensorScale: b.loadTensorScale(),
-		origin:      b.originOf(l.blocks(i)),
+		TensorScale: scale,
+		origin:      b.originOf(l.blocks(i), scale),
 	}
 }
 

@@ -11,13 +11,41 @@ import (
 	"github.com/half/half/microfloat"
 )
 
-// UnmarshalJSON reads what json.Marshal writes. It is an error if the parts do not
-// suit the Scheme, or each other. An error leaves b alone, and so does null.
+// Format prints the values as fmt prints a []float32, with any verb. %#v prints the fields.
+func (b Blocks) Format(state fmt.State, verb rune) {
+	if verb == 'v' && state.Flag('#') {
+		_, _ = fmt.Fprintf(state, "mx.Blocks{Scheme:mx.%v, Elements:%#v, Scales:%#v, TensorScale:%#v}",
+			b.Scheme, b.Elements, b.Scales, b.CurrentTensorScale()) // fmt has no way to take an error.
+		return
+	}
+	if err := b.checkStored(); err != nil {
+		_, _ = fmt.Fprintf(state, "<%v>", err)
+		return
+	}
+	values := make([]float32, b.Elements.Len)
+	if len(values) > 0 {
+		Dequantize(values, &b)
+	}
+	if verb == 's' {
+		verb = 'v'
+	}
+	_, _ = fmt.Fprintf(state, fmt.FormatString(state, verb), values)
+}
+
+// MarshalJSON writes the four fields, with [Blocks.CurrentTensorScale] for the last.
+func (b Blocks) MarshalJSON() ([]byte, error) {
+	type fields Blocks // This has no methods.
+	b.TensorScale = b.CurrentTensorScale()
+	return json.Marshal(fields(b))
+}
+
+// UnmarshalJSON reads what MarshalJSON writes. It is an error if the parts do not
+// suit the Scheme or each other, or if NVFP4 has no TensorScale. An error leaves b alone, and so does null.
 func (b *Blocks) UnmarshalJSON(data []byte) error {
 	var stored *struct {
 		Scheme           Scheme
 		Elements, Scales json.RawMessage
-		TensorScale      float32
+		TensorScale      *float32
 	}
 	if err := json.Unmarshal(data, &stored); err != nil || stored == nil {
 		return err
@@ -27,7 +55,12 @@ func (b *Blocks) UnmarshalJSON(data []byte) error {
 	if stored.Scheme.isValid() {
 		read = stored.Scheme.Make(0)
 	}
-	read.Scheme, read.TensorScale = stored.Scheme, stored.TensorScale
+	read.Scheme = stored.Scheme
+	if stored.TensorScale != nil {
+		read.TensorScale = *stored.TensorScale
+	} else if stored.Scheme == NVFP4 {
+		return errors.New("mx: reading Blocks: NVFP4 has no TensorScale")
+	}
 	err := errors.Join(json.Unmarshal(stored.Elements, &read.Elements), json.Unmarshal(stored.Scales, &read.Scales))
 	if err != nil {
 		return fmt.Errorf("mx: reading Blocks: %w", err)
@@ -64,7 +97,7 @@ func (b Blocks) GobEncode() ([]byte, error) {
 		return nil, err
 	}
 	header := []byte{byte(b.Scheme)}
-	header = binary.LittleEndian.AppendUint32(header, math.Float32bits(b.TensorScale))
+	header = binary.LittleEndian.AppendUint32(header, math.Float32bits(b.CurrentTensorScale()))
 	header = binary.LittleEndian.AppendUint64(header, uint64(b.Elements.Len))
 	return slices.Concat(header, b.Elements.Data, b.Scales.Data), nil
 }

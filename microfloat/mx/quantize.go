@@ -81,7 +81,7 @@ func (s *scaler) quantize(dst *Blocks, src []float32, at int) {
 func Dequantize[D half.Float](dst []D, src *Blocks) {
 	l, tensorScale := src.checked(len(dst)), float32(1)
 	if src.Scheme == NVFP4 {
-		tensorScale = src.TensorScale
+		tensorScale = src.CurrentTensorScale()
 	}
 	scales := codec.BlockScales(l.scale.codec, src.Scales.Data, 1<<l.blockShift, tensorScale)
 	codec.WidenScaled(l.element.codec, dst, src.Elements.Data, scales)

@@ -83,3 +83,51 @@ func TestBlocksTravelWhole(t *testing.T) {
 		assert.Equal(t, []mx.Blocks{*b, *b, *b}, []mx.Blocks{fromJSON, fromOld, fromGob})
 	}
 }
+
+func TestASliceHasItsWholesValuesWheneverItWasMade(t *testing.T) {
+	all := mx.NVFP4.Make(96)
+	lower := all.Slice(32, 96)
+	row, own, first := lower.Slice(32, 64), lower.Slice(0, 32), all.Slice(0, 32)
+	own.TensorScale = 0.5
+	for _, size := range []float32{32, 0.25} {
+		mx.Quantize(all, slices.Repeat([]float32{size}, 96), mx.Options{})
+		var fromJSON, fromGob mx.Blocks
+		require.NoError(t, json.Unmarshal(fixture.Must(json.Marshal(row)), &fromJSON))
+		require.NoError(t, fromGob.GobDecode(fixture.Must(row.GobEncode())))
+		for _, part := range []*mx.Blocks{row, row.Slice(0, 32), &fromJSON, &fromGob} {
+			assert.Equal(t, valuesOf(all)[64:], valuesOf(part))
+		}
+		assert.EqualValues(t, 2688*0.5, valuesOf(own.Slice(16, 32))[0])
+	}
+
+	// A slice that was quantised itself follows too, and so does one whose sibling was.
+	all.TensorScale = mx.TensorScale(7)
+	mx.Quantize(first, slices.Repeat([]float32{7}, 32), mx.Options{})
+	assert.InEpsilon(t, 7, valuesOf(row)[0], 1e-6)
+	mx.Quantize(all, slices.Repeat([]float32{3}, 96), mx.Options{})
+	assert.InEpsilon(t, 3, valuesOf(first)[0], 1e-6)
+
+	// Once the whole has other bytes, its scale is no longer the slice's.
+	late := all.Slice(0, 32)
+	require.NoError(t, json.Unmarshal(fixture.Must(json.Marshal(mx.NVFP4.Make(96))), all))
+	assert.InEpsilon(t, 3, valuesOf(late)[0], 1e-6)
+}
+
+func TestNVFP4NeedsItsTensorScale(t *testing.T) {
+	for _, s := range []mx.Scheme{mx.NVFP4, mx.MXFP4} {
+		text := string(fixture.Must(json.Marshal(s.Make(32))))
+		for _, without := range []string{"", `,"TensorScale":null`} {
+			err := json.Unmarshal([]byte(strings.Replace(text, `,"TensorScale":1`, without, 1)), new(mx.Blocks))
+			assert.Equal(t, s == mx.NVFP4, err != nil, "%v: %v", s, err)
+		}
+	}
+}
+
+func TestBlocksPrintTheirValues(t *testing.T) {
+	b := mx.MXFP4.Make(3)
+	mx.Quantize(b, []float32{0.5, -3, 6}, mx.Options{})
+	assert.Equal(t, "[0.5 -3 6] [0.5 -3 6] [0.5 -3.0 6.0] []", fmt.Sprintf("%v %s %.1f %v", b, *b, b, mx.Blocks{}))
+	assert.Contains(t, fmt.Sprintf("%#v", b), "Scheme:mx.MXFP4")
+	b.Scales.Data = nil
+	assert.Contains(t, fmt.Sprint(b), "<mx: 3 MXFP4 values take")
+}
