@@ -58,6 +58,7 @@ func TestNarrowFrom16Bits(t *testing.T) {
 	}
 	roundings := oracle.Roundings()
 	for i, s := range builtIns(t) {
+		i %= len(roundings)
 		checkNarrow(t, s, half.View[half.Half](bits), roundings[i])
 		checkNarrow(t, s, half.View[half.BF16](bits), roundings[len(roundings)-1-i])
 	}
