@@ -1,8 +1,6 @@
 package half
 
 import (
-	"unsafe"
-
 	"github.com/half/half/internal/element"
 	"github.com/half/half/internal/integers"
 	"github.com/half/half/internal/isa"
@@ -15,9 +13,7 @@ type Integer interface {
 }
 
 // A stageRoom holds a stage that starts a cache line. Stores across two lines would halve the speed.
-type stageRoom [stageLen + 16]float32
-
-func (r *stageRoom) aligned() []float32 { return r[-uintptr(unsafe.Pointer(r))%64/4:][:stageLen] }
+type stageRoom [stageLen + isa.LineSize/4]float32
 
 // FromInts multiplies each element of src by scale, in float32, and then acts as
 // [Convert]. So 1.0/255 takes pixels to [0, 1], and 1.0/32768 samples to [-1, 1).
@@ -33,7 +29,7 @@ func FromInts[D Float, S Integer](dst []D, src []S, scale float32) {
 		return
 	}
 	var room stageRoom
-	stage := room.aligned()
+	stage := isa.FromLine(room[:])[:stageLen]
 	for i, n := range isa.Pieces(len(src), stageLen) {
 		integers.Widen(stage[:n], src[i:i+n], scale)
 		convertNearest(to.From(i), spanOf(stage), n)
@@ -54,7 +50,7 @@ func ToInts[D Integer, S Float](dst []D, src []S, scale float32) {
 		return
 	}
 	var room stageRoom
-	stage := room.aligned()
+	stage := isa.FromLine(room[:])[:stageLen]
 	for i, n := range isa.Pieces(len(src), stageLen) {
 		convertNearest(spanOf(stage), from.From(i), n)
 		integers.Narrow(dst[i:i+n], stage[:n], scale)

@@ -11,7 +11,6 @@ import (
 	"github.com/half/half/checkpoint/internal/values"
 	"github.com/half/half/internal/scaled"
 	"github.com/half/half/linalg"
-	"github.com/half/half/microfloat/mx"
 	"github.com/half/half/safetensors"
 )
 
@@ -63,8 +62,6 @@ func (m *Model) storedMatrix(w *convention.Weight, matrix int64) (linalg.Operato
 	switch n := int64(shape.Rows) * int64(shape.Cols); {
 	case n > math.MaxInt/8:
 		return nil, errTooLarge
-	case n == 0:
-		return linalg.Matrix[float32]{Rows: shape.Rows, Cols: shape.Cols, Stride: shape.Cols}, nil
 	case w.Layout == nil:
 		return m.plainMatrix(w.Stored, shape, matrix)
 	}
@@ -72,7 +69,11 @@ func (m *Model) storedMatrix(w *convention.Weight, matrix int64) (linalg.Operato
 	if err != nil {
 		return nil, err
 	}
-	return operatorOn(packed), nil
+	op := operatorOn(packed)
+	if packed.Cols > shape.Cols {
+		op = op.T().Slice(0, shape.Cols).T() // This leaves out the padding.
+	}
+	return op, nil
 }
 
 // mapped returns nil unless a tensor's bytes can be shared.
@@ -87,7 +88,10 @@ func operatorOn(m *scaled.Matrix) linalg.Operator {
 	if m.Scheme == 0 {
 		return linalg.NewScaled(m.Rows, m.Cols, m.Codes, m.Tile.Rows, m.Tile.Cols, m.Scales)
 	}
-	blocks := &mx.Blocks{Scheme: m.Scheme, Elements: m.Codes, Scales: m.ScaleCodes, TensorScale: *m.TensorScale}
+	blocks := m.Blocks()
+	if m.HasSecondScaleByRow() {
+		return linalg.NewRowBlocks(m.Rows, m.Cols, blocks, m.Scales)
+	}
 	if m.DividesByTensorScale {
 		blocks.TensorScale = 1 / blocks.TensorScale
 	}

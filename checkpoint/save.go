@@ -2,6 +2,8 @@ package checkpoint
 
 import (
 	"encoding/binary"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -28,33 +30,58 @@ import (
 // It is an error if a weight is nil, or of a type that embeds an Operator, or if
 // it is a view whose stored rows are not whole bytes. Nothing is written then.
 func Save(path string, weights map[string]linalg.Operator) error {
-	f := savedFile{names: slices.Sorted(maps.Keys(weights)), manifest: convention.Manifest{}, isTaken: map[string]bool{}}
-	f.isTaken[tensorfile.MetadataKey] = true
-	for _, name := range f.names {
+	return SaveWith(path, weights, nil, nil)
+}
+
+// SaveWith is [Save] with other tensors and metadata in the same file, such as the ids and the links
+// that go with a [linalg.Store]. So they are all replaced together, or not at all. Package safetensors reads them back.
+//
+// It is also an error if two of the weights and tensors have one name. The key "half.weights" of the
+// metadata describes the weights, and is written anew, so the metadata of an opened file can be passed on.
+func SaveWith(path string, weights map[string]linalg.Operator, tensors []safetensors.Tensor, metadata map[string]string) error {
+	f := savedFile{tensors: slices.Clone(tensors), manifest: convention.Manifest{}, isTaken: map[string]bool{}}
+	weightNames := slices.Sorted(maps.Keys(weights))
+	for _, name := range weightNames {
 		f.isTaken[name] = true
 	}
-	for _, name := range f.names {
+	for _, t := range tensors {
+		if f.isTaken[t.Name] {
+			return fault.InTensor(t.Name, errors.New("another weight or tensor has the same name"))
+		}
+		f.isTaken[t.Name] = true
+	}
+	f.names = slices.Sorted(maps.Keys(f.isTaken))
+	f.isTaken[tensorfile.MetadataKey] = true
+	for _, name := range weightNames {
 		if err := f.add(name, weights[name]); err != nil {
 			return fault.InTensor(name, err)
 		}
 	}
-	// transformers reads only a file whose metadata has this format.
-	return safetensors.Save(path, f.tensors, map[string]string{"format": "pt", convention.ManifestKey: f.manifest.String()})
+	allMetadata := map[string]string{"format": "pt"} // transformers reads only a file that has this.
+	maps.Copy(allMetadata, metadata)
+	allMetadata[convention.ManifestKey] = f.manifest.String()
+	return safetensors.Save(path, f.tensors, allMetadata)
 }
 
 // A savedFile is the contents of one, as they are gathered.
 type savedFile struct {
-	names    []string // of the weights, sorted
+	names    []string // of the weights and the other tensors, sorted
 	isTaken  map[string]bool
 	tensors  []safetensors.Tensor
 	manifest convention.Manifest
 }
 
 func (f *savedFile) add(name string, w linalg.Operator) error {
-	s, err := linalg.StorageOf(w)
-	if err != nil {
-		return err
+	if store, isStore := w.(*linalg.Store); isStore && store != nil {
+		rows, _ := store.Dims()
+		w = store.Slice(0, rows)
 	}
+	if holder, isHolder := w.(scaled.Holder); isHolder {
+		if m, window, isTransposed := holder.Packed(); m != nil {
+			return f.addPacked(name, m, window, isTransposed)
+		}
+	}
+	s, err := linalg.StorageOf(w)
 	switch plain := s.Plain.(type) {
 	case linalg.Matrix[half.Half]:
 		return addPlain(f, name, plain, s.Transposed)
@@ -63,19 +90,7 @@ func (f *savedFile) add(name string, w linalg.Operator) error {
 	case linalg.Matrix[float32]:
 		return addPlain(f, name, plain, s.Transposed)
 	}
-	m, err := wholeOf(s).Cut(scaled.Window{Row: s.Row, Rows: s.Rows, Col: s.Col, Cols: s.Cols})
-	if err == nil {
-		f.addPacked(name, m, s.Transposed)
-	}
 	return err
-}
-
-func wholeOf(s linalg.Storage) *scaled.Matrix {
-	shape := scaled.Shape{Rows: s.Row + s.Rows, Cols: s.Stride}
-	if s.Blocks != nil {
-		return scaled.InBlocks(shape, s.Blocks)
-	}
-	return scaled.InTiles(shape, s.Codes, scaled.Shape{Rows: s.TileRows, Cols: s.TileCols}, s.Scales)
 }
 
 // freeName returns a name that starts with the given one, and that nothing else has.
@@ -112,28 +127,47 @@ func addPlain[T linalg.Element](f *savedFile, name string, m linalg.Matrix[T], i
 	return err
 }
 
-func (f *savedFile) addPacked(name string, m *scaled.Matrix, isTransposed bool) {
+// addPacked stores a window of a matrix of codes.
+func (f *savedFile) addPacked(name string, whole *scaled.Matrix, w scaled.Window, isTransposed bool) error {
+	m := whole.Cut(w)
+	isWholeRows := w.Col == 0 && m.Cols == whole.Cols // with their padding, as a Store has them
+	if !isWholeRows && scaled.WholeBytes(m.Codes.Format, w.Cols) != w.Cols {
+		return fmt.Errorf("a row of %d codes in %v is not whole bytes", w.Cols, m.Codes.Format)
+	}
+	isPadded := m.Cols != w.Cols
 	form, isKnown := convention.FormFor(name, m)
-	if !isKnown || isTransposed || !f.isLoneLayer(name) {
+	if !isKnown || isTransposed || isPadded || !f.isLoneLayer(name) {
 		form = f.ownForm(name, m)
 	}
 	spec := m.Codes.Format.Spec()
 	entry := convention.Entry{
 		Tensor: form.Codes.Name, Transposed: isTransposed, Format: &spec,
-		Shape: []int{m.Rows, m.Cols}, Scales: form.Scale.Name, Tile: []int{m.Tile.Rows, m.Tile.Cols},
+		Shape: []int{w.Rows, w.Cols}, Scales: form.Scale.Name, Tile: []int{m.Tile.Rows, m.Tile.Cols},
 	}
-	scales := littleEndian(m.Scales...)
-	if m.Scheme != 0 {
-		scales, entry.Scheme = m.ScaleCodes.Data, m.Scheme.String()
+	if isPadded {
+		entry.Stride = m.Cols
 	}
-	f.tensors = append(f.tensors,
-		safetensors.Tensor{Info: form.Codes, Data: m.Codes.Data},
-		safetensors.Tensor{Info: form.Scale, Data: scales})
-	if m.Scheme == mx.NVFP4 {
+	f.addTensor(form.Codes, m.Codes.Data)
+	if m.Scheme == 0 {
+		f.addTensor(form.Scale, littleEndian(m.Scales...))
+	} else {
+		entry.Scheme = m.Scheme.String()
+		f.addTensor(form.Scale, m.ScaleCodes.Data)
+	}
+	switch {
+	case m.HasSecondScaleByRow():
+		entry.RowScales = form.Second.Name
+		f.addTensor(form.Second, littleEndian(m.Scales...))
+	case m.Scheme == mx.NVFP4:
 		entry.TensorScale = form.Second.Name
-		f.tensors = append(f.tensors, safetensors.Tensor{Info: form.Second, Data: littleEndian(*m.TensorScale)})
+		f.addTensor(form.Second, littleEndian(m.TensorScale()))
 	}
 	f.manifest[name] = entry
+	return nil
+}
+
+func (f *savedFile) addTensor(info safetensors.Info, data []byte) {
+	f.tensors = append(f.tensors, safetensors.Tensor{Info: info, Data: data})
 }
 
 func littleEndian(numbers ...float32) []byte {
@@ -170,7 +204,10 @@ func (f *savedFile) ownForm(name string, m *scaled.Matrix) convention.Form {
 		Codes: tensor("codes", safetensors.U8, m.Rows, len(m.Codes.Data)/max(m.Rows, 1)),
 		Scale: tensor("scales", scaleType, tiles.Rows, tiles.Cols),
 	}
-	if m.Scheme == mx.NVFP4 {
+	switch {
+	case m.HasSecondScaleByRow():
+		form.Second = tensor("row_scales", safetensors.F32, m.Rows)
+	case m.Scheme == mx.NVFP4:
 		form.Second = tensor("tensor_scale", safetensors.F32)
 	}
 	return form

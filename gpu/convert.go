@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/half/half"
+	"github.com/half/half/gpu/internal/count"
 	"github.com/half/half/gpu/internal/driver"
 	"github.com/half/half/gpu/internal/kernels"
 	"github.com/half/half/linalg"
@@ -122,10 +123,8 @@ func (s *Stream) convert(op string, dst, src side) error {
 			job := []kernels.Conversion{{DstAt: dst.at(i), SrcAt: src.at(i), FaultAt: fault.Offset,
 				N: uint32(n), Kind: src.kind, From: src.plan, To: dst.plan}}
 			memory := [3]driver.Memory{dst.address.Memory, src.address.Memory, fault.Memory}
-			err = s.queue.Launch(kernel, ceilDiv(n, kernels.ElementsPerGroup[kernel]), memory, driver.Bytes(job))
+			err = s.queue.Launch(kernel, count.Groups(n, kernels.ElementsPerGroup[kernel]), memory, driver.Bytes(job))
 		}
 		return err
 	}, dst.allocation, src.allocation)
 }
-
-func ceilDiv(n, d int) int { return (n + d - 1) / d }

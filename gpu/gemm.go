@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/half/half"
+	"github.com/half/half/gpu/internal/count"
 	"github.com/half/half/gpu/internal/cuda"
 	"github.com/half/half/gpu/internal/driver"
 	"github.com/half/half/gpu/internal/kernels"
@@ -130,11 +131,11 @@ var mostGroups = 1 << 31 / kernels.Threads
 // inLaunches cuts a product into bands of rows that one launch can take, for a kernel
 // whose groups each give groupRows × groupCols of the result.
 func inLaunches(p product, groupRows, groupCols int, launch func(part product, groups int) error) (err error) {
-	across := ceilDiv(int(p.N), groupCols)
+	across := count.Groups(int(p.N), groupCols)
 	band := uint64(max(mostGroups/across, 1)) * uint64(groupRows)
 	for left := p.M; left > 0 && err == nil; left -= p.M {
 		p.M = min(band, left)
-		err = launch(p, ceilDiv(int(p.M), groupRows)*across)
+		err = launch(p, count.Groups(int(p.M), groupRows)*across)
 		p.skipRows(band)
 	}
 	return err

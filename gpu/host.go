@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/half/half/gpu/internal/count"
 	"github.com/half/half/gpu/internal/kernels"
 	"github.com/half/half/linalg"
 )
@@ -93,14 +94,14 @@ func longer(x, y *int) *int {
 // halve keeps to whole tiles of the kernel while it can.
 func halve(side *int) {
 	if *side > kernels.Tile {
-		*side = ceilDiv(*side, 2*kernels.Tile) * kernels.Tile
+		*side = count.Groups(*side, 2*kernels.Tile) * kernels.Tile
 	} else {
-		*side = ceilDiv(*side, 2)
+		*side = count.Groups(*side, 2)
 	}
 }
 
 func (p *hostProduct[T, C]) tiles() int {
-	return ceilDiv(p.whole.m, p.tile.m) * ceilDiv(p.whole.n, p.tile.n)
+	return count.Groups(p.whole.m, p.tile.m) * count.Groups(p.whole.n, p.tile.n)
 }
 
 // prepare takes all the memory that the product needs, or none.
@@ -136,7 +137,7 @@ func (p *hostProduct[T, C]) run() error {
 	var others sync.WaitGroup
 	var errs [len(p.device.hostStreams)]error
 	work := func(lane int) {
-		across := ceilDiv(p.whole.n, p.tile.n)
+		across := count.Groups(p.whole.n, p.tile.n)
 		for i := int(taken.Add(1) - 1); i < p.tiles(); i = int(taken.Add(1) - 1) {
 			errs[lane] = p.lanes[lane].compute(i/across*p.tile.m, i%across*p.tile.n)
 			if errs[lane] != nil {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/half/half"
+	"github.com/half/half/gpu/internal/count"
 	"github.com/half/half/gpu/internal/kernels"
 	"github.com/half/half/gpu/internal/tensor"
 	"github.com/half/half/gpu/internal/weights"
@@ -104,7 +105,7 @@ func (t *trial) linear(scheme tensor.Scheme, inputs, rows, cols int, run func(*S
 	t.err = cmp.Or(t.err, microfloat.Narrow(blocks.Scales, scales, half.Rounding{}))
 	w := linalg.NewBlocks(rows, cols, blocks)
 	if scheme == tensor.FP8 {
-		w = linalg.NewScaled(rows, cols, blocks.Elements, 1, tensor.Step, scales[:rows*ceilDiv(cols, tensor.Step)])
+		w = linalg.NewScaled(rows, cols, blocks.Elements, 1, tensor.Step, scales[:rows*count.Groups(cols, tensor.Step)])
 	}
 	tryLinear(t, smallIntegers[half.BF16](t, inputs, cols), w, run)
 }

@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"github.com/half/half/gpu/internal/count"
 	"github.com/half/half/gpu/internal/driver"
 	"github.com/half/half/gpu/internal/kernels"
 	"github.com/half/half/gpu/internal/tensor"
@@ -65,7 +66,7 @@ func (s *Stream) linearOnTensorCores(p product, w *Operator) error {
 		return s.multiplyLines(p, w, 1)
 	}
 	terms := tensor.Terms(p.Kind)
-	pitch := ceilDiv(int(p.K), run) * run
+	pitch := count.Groups(int(p.K), run) * run
 	perInput := terms * pitch * 2
 	band := min(p.M, uint64(max(mostScratch/perInput, 1)))
 	err := s.lines.grow(s.device, int(band)*perInput)
@@ -87,7 +88,7 @@ func (s *Stream) split(p product, pitch, terms int) error {
 		XAt: p.A.At, XStride: p.A.LineStep, Kind: p.Kind,
 		Cols: uint32(p.K), Pitch: uint32(pitch), Terms: uint32(terms),
 	}
-	groups := int(p.M) * ceilDiv(pitch, tensor.Split.Threads)
+	groups := int(p.M) * count.Groups(pitch, tensor.Split.Threads)
 	return launchTensor(s, tensor.Split, groups, [3]driver.Memory{s.lines.memory, p.memory[1]}, job)
 }
 
@@ -99,7 +100,7 @@ func (s *Stream) multiplyLines(p product, w *Operator, terms int) error {
 		DstAt:   p.CAt, DstStride: p.CStride, DstKind: p.CKind,
 		LinesAt: p.A.At, Pitch: uint32(p.A.LineStep), Inputs: uint32(p.M), Terms: uint32(terms),
 	}
-	groups := ceilDiv(int(p.M), k.Rows/terms) * ceilDiv(w.rows, k.Cols)
+	groups := count.Groups(int(p.M), k.Rows/terms) * count.Groups(w.rows, k.Cols)
 	return launchTensor(s, k, groups, p.memory, job)
 }
 
@@ -107,7 +108,7 @@ func (s *Stream) multiplyLines(p product, w *Operator, terms int) error {
 func (s *Stream) unpackAndMultiply(p product, w *Operator) error {
 	job, alpha := weights.Unpacking(w.tensor)
 	kernel := tensor.Unpacks[w.scheme]
-	steps, tiles := ceilDiv(w.cols, tensor.Step), ceilDiv(w.rows, tensor.TileRows)
+	steps, tiles := count.Groups(w.cols, tensor.Step), count.Groups(w.rows, tensor.TileRows)
 	perTile := tensor.TileRows * steps * tensor.Step * 2
 	band := min(tiles, max(mostScratch/perTile, 1))
 	err := s.lines.grow(s.device, band*perTile)
@@ -115,7 +116,7 @@ func (s *Stream) unpackAndMultiply(p product, w *Operator) error {
 		places := min(band, tiles-first) * steps
 		job.FirstTile, job.Places = uint32(first), uint32(places)
 		memory := [3]driver.Memory{0: s.lines.memory, 2: p.memory[2]}
-		err = launchTensor(s, kernel, ceilDiv(places, kernel.Threads/32), memory, job)
+		err = launchTensor(s, kernel, count.Groups(places, kernel.Threads/32), memory, job)
 
 		top := first * tensor.TileRows
 		part := p

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/half/half/gpu/internal/count"
 	"github.com/half/half/gpu/internal/cuda"
 	"github.com/half/half/gpu/internal/driver"
 	"github.com/half/half/gpu/internal/kernels"
@@ -76,5 +77,5 @@ func (s *Stream) gemmOnTensorCores(k *tensor.Kernel, p product) error {
 		BAt: p.B.At, BStride: int32(strideOf(p.B)),
 		CAt: p.CAt, CStride: p.CStride, CKind: p.CKind,
 	}
-	return launchTensor(s, k, ceilDiv(int(p.M), k.Rows)*ceilDiv(int(p.N), k.Cols), p.memory, job)
+	return launchTensor(s, k, count.Groups(int(p.M), k.Rows)*count.Groups(int(p.N), k.Cols), p.memory, job)
 }

@@ -7,9 +7,10 @@ import (
 )
 
 // Axpy adds alpha·x[i] to each y[i]. If alpha is 0 it does not read x. It
-// panics if the lengths differ.
+// panics if the lengths differ, or if y overlaps x without being x.
 func Axpy[T Element](alpha float32, x []T, y []float32) {
 	mistake.CheckLengths("linalg", len(x), len(y))
+	checkSameOrApart(y, x)
 	if alpha == 0 {
 		return
 	}

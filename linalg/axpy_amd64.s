@@ -38,6 +38,17 @@
 	WIDEN(offset(w)(rowPitch*2), Y12, control); VFMADD231PS Y12, Y10, sum \
 	WIDEN(offset(w)(rowPitch3*1), Y12, control); VFMADD231PS Y12, Y11, sum
 
+#define gains Y13
+
+#define ADD_SQUARE(centre, sum) VFMSUB213PS centre, gains, Y12; VFMADD231PS Y12, Y12, sum
+
+#define FOUR_SQUARES(WIDEN, offset, address, sum) \
+	VMOVUPS address, sum                                             \
+	WIDEN(offset(w), Y12, control); ADD_SQUARE(Y8, sum)              \
+	WIDEN(offset(w)(rowPitch*1), Y12, control); ADD_SQUARE(Y9, sum)  \
+	WIDEN(offset(w)(rowPitch*2), Y12, control); ADD_SQUARE(Y10, sum) \
+	WIDEN(offset(w)(rowPitch3*1), Y12, control); ADD_SQUARE(Y11, sum)
+
 #define NO_FETCH(offset)
 
 // SWEEP goes along the rows once. The last group is computed first and stored
@@ -95,14 +106,14 @@ TEXT axpyFloat32<>(SB), NOSPLIT, $0
 	AXPY(WIDEN_FLOAT32, 4, TWO_LINES)
 
 // Four rows share each load and store of the sums, and prefetch the next four.
-#define ADD_ROWS(WIDEN, size, LINES) \
+#define ADD_ROWS(ROWS, WIDEN, size, LINES) \
 round:                                            \
 	VBROADCASTSS (factor), Y8                     \
 	VBROADCASTSS 4(factor), Y9                    \
 	VBROADCASTSS 8(factor), Y10                   \
 	VBROADCASTSS 12(factor), Y11                  \
 	LEAQ         (firstRow)(rowPitch*4), ahead    \
-	SWEEP(FOUR_ROWS, FETCH4, WIDEN, size, LINES)  \
+	SWEEP(ROWS, FETCH4, WIDEN, size, LINES)       \
 	ADDQ         $16, factor                      \
 	LEAQ         (firstRow)(rowPitch*4), firstRow \
 	DECQ         roundsLeft                       \
@@ -119,13 +130,31 @@ TEXT ·addRowsSIMD(SB), NOSPLIT, $0-56
 	BY_KIND(AX, addRowsHalf<>, addRowsBF16<>, addRowsFloat32<>)
 
 TEXT addRowsHalf<>(SB), NOSPLIT, $0
-	ADD_ROWS(WIDEN_HALF, 2, ONE_LINE)
+	ADD_ROWS(FOUR_ROWS, WIDEN_HALF, 2, ONE_LINE)
 
 TEXT addRowsBF16<>(SB), NOSPLIT, $0
-	ADD_ROWS(WIDEN_BF16, 2, ONE_LINE)
+	ADD_ROWS(FOUR_ROWS, WIDEN_BF16, 2, ONE_LINE)
 
 TEXT addRowsFloat32<>(SB), NOSPLIT, $0
-	ADD_ROWS(WIDEN_FLOAT32, 4, TWO_LINES)
+	ADD_ROWS(FOUR_ROWS, WIDEN_FLOAT32, 4, TWO_LINES)
+
+TEXT ·addSquaresSIMD(SB), NOSPLIT, $0-60
+	IF_HAS_FROM(ISA_AVX512, 64, n+24(FP), ·addSquaresAVX512)
+	ARGUMENTS
+	MOVQ         pitch+40(FP), rowPitch
+	MOVQ         rounds+48(FP), roundsLeft
+	VBROADCASTSS gain+56(FP), gains
+	LEAQ         (rowPitch)(rowPitch*2), rowPitch3
+	BY_KIND(AX, addSquaresHalf<>, addSquaresBF16<>, addSquaresFloat32<>)
+
+TEXT addSquaresHalf<>(SB), NOSPLIT, $0
+	ADD_ROWS(FOUR_SQUARES, WIDEN_HALF, 2, ONE_LINE)
+
+TEXT addSquaresBF16<>(SB), NOSPLIT, $0
+	ADD_ROWS(FOUR_SQUARES, WIDEN_BF16, 2, ONE_LINE)
+
+TEXT addSquaresFloat32<>(SB), NOSPLIT, $0
+	ADD_ROWS(FOUR_SQUARES, WIDEN_FLOAT32, 4, TWO_LINES)
 
 TEXT ·scaleSIMD(SB), NOSPLIT, $0-20
 	MOVQ         y+0(FP), out

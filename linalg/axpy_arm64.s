@@ -33,6 +33,21 @@
 	ADD_ROW(2, a, b)   \
 	ADD_ROW(3, a, b)
 
+#define gains 9
+#define minusOnes 10
+
+// ADD_SQUARE takes four weights of row i. Multiplying by -1 is how NEON takes one lane of a register from all.
+#define ADD_SQUARE(i, weights, sum) \
+	FMUL_4S(weights, weights, gains)        \
+	FMLA_4S_LANE(weights, minusOnes, by, i) \
+	FMLA_4S(sum, weights, weights)
+
+#define FOUR_SQUARES(READ, a, b) \
+	READ(row0, 16, 20); ADD_SQUARE(0, 16, a); ADD_SQUARE(0, 20, b) \
+	READ(row1, 17, 21); ADD_SQUARE(1, 17, a); ADD_SQUARE(1, 21, b) \
+	READ(row2, 18, 22); ADD_SQUARE(2, 18, a); ADD_SQUARE(2, 22, b) \
+	READ(row3, 19, 23); ADD_SQUARE(3, 19, a); ADD_SQUARE(3, 23, b)
+
 // SWEEP goes along the rows once. The last group is computed first and stored
 // last, so it may overlap the one before it.
 #define SWEEP(ROWS, READ, shift) \
@@ -73,10 +88,10 @@ TEXT axpyFloat32<>(SB), NOSPLIT, $0
 	AXPY(READ_FLOAT32, 2)
 
 // Four rows share each load and store of the sums.
-#define ADD_ROWS(READ, shift) \
+#define ADD_ROWS(ROWS, READ, shift) \
 round:                             \
 	LDR_Q_POST(by, firstInput, 16) \
-	SWEEP(FOUR_ROWS, READ, shift)  \
+	SWEEP(ROWS, READ, shift)       \
 	NEXT_ROUND
 
 TEXT ·addRowsSIMD(SB), NOSPLIT, $0-56
@@ -86,13 +101,32 @@ TEXT ·addRowsSIMD(SB), NOSPLIT, $0-56
 	BY_KIND(scratch, addRowsHalf<>, addRowsBF16<>, addRowsFloat32<>)
 
 TEXT addRowsHalf<>(SB), NOSPLIT, $0
-	ADD_ROWS(READ_HALF, 1)
+	ADD_ROWS(FOUR_ROWS, READ_HALF, 1)
 
 TEXT addRowsBF16<>(SB), NOSPLIT, $0
-	ADD_ROWS(READ_BF16, 1)
+	ADD_ROWS(FOUR_ROWS, READ_BF16, 1)
 
 TEXT addRowsFloat32<>(SB), NOSPLIT, $0
-	ADD_ROWS(READ_FLOAT32, 2)
+	ADD_ROWS(FOUR_ROWS, READ_FLOAT32, 2)
+
+TEXT ·addSquaresSIMD(SB), NOSPLIT, $0-60
+	MOVWU gain+56(FP), R(scratch)
+	DUP_4S(gains, scratch)
+	MOVD  $0xbf800000, R(scratch) // -1
+	DUP_4S(minusOnes, scratch)
+	ARGUMENTS
+	MOVD  pitch+40(FP), R(rowPitch)
+	MOVD  rounds+48(FP), R(roundsLeft)
+	BY_KIND(scratch, addSquaresHalf<>, addSquaresBF16<>, addSquaresFloat32<>)
+
+TEXT addSquaresHalf<>(SB), NOSPLIT, $0
+	ADD_ROWS(FOUR_SQUARES, READ_HALF, 1)
+
+TEXT addSquaresBF16<>(SB), NOSPLIT, $0
+	ADD_ROWS(FOUR_SQUARES, READ_BF16, 1)
+
+TEXT addSquaresFloat32<>(SB), NOSPLIT, $0
+	ADD_ROWS(FOUR_SQUARES, READ_FLOAT32, 2)
 
 TEXT ·scaleSIMD(SB), NOSPLIT, $0-20
 	MOVD  y+0(FP), R(out)

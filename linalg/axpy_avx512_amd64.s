@@ -35,6 +35,16 @@
 	WIDEN(offset(w)(rowPitch*2), Y12, Z12); VFMADD231PS Z12, Z10, sum \
 	WIDEN(offset(w)(rowPitch3*1), Y12, Z12); VFMADD231PS Z12, Z11, sum
 
+#define gains Z13
+
+#define ADD_SQUARE(centre, sum) VFMSUB213PS centre, gains, Z12; VFMADD231PS Z12, Z12, sum
+
+#define FOUR_SQUARES(WIDEN, offset, sum) \
+	WIDEN(offset(w), Y12, Z12); ADD_SQUARE(Z8, sum)              \
+	WIDEN(offset(w)(rowPitch*1), Y12, Z12); ADD_SQUARE(Z9, sum)  \
+	WIDEN(offset(w)(rowPitch*2), Y12, Z12); ADD_SQUARE(Z10, sum) \
+	WIDEN(offset(w)(rowPitch3*1), Y12, Z12); ADD_SQUARE(Z11, sum)
+
 #define NO_FETCH(offset)
 
 // SWEEP goes along the rows once.
@@ -82,14 +92,14 @@ TEXT axpyBF16AVX512<>(SB), NOSPLIT, $0
 TEXT axpyFloat32AVX512<>(SB), NOSPLIT, $0
 	AXPY(WIDE_FLOAT32, WIDE_FLOAT32_MASKED, 4, TWO_LINES)
 
-#define ADD_ROWS(WIDEN, MASKED, size, LINES) \
+#define ADD_ROWS(ROWS, WIDEN, MASKED, size, LINES) \
 round:                                                   \
 	VBROADCASTSS (factor), Z8                            \
 	VBROADCASTSS 4(factor), Z9                           \
 	VBROADCASTSS 8(factor), Z10                          \
 	VBROADCASTSS 12(factor), Z11                         \
 	LEAQ         (firstRow)(rowPitch*4), ahead           \
-	SWEEP(FOUR_ROWS, FETCH4, WIDEN, MASKED, size, LINES) \
+	SWEEP(ROWS, FETCH4, WIDEN, MASKED, size, LINES)      \
 	ADDQ         $16, factor                             \
 	LEAQ         (firstRow)(rowPitch*4), firstRow        \
 	DECQ         roundsLeft                              \
@@ -105,10 +115,27 @@ BODY(·addRowsAVX512, 0)
 	BY_KIND(AX, addRowsHalfAVX512<>, addRowsBF16AVX512<>, addRowsFloat32AVX512<>)
 
 TEXT addRowsHalfAVX512<>(SB), NOSPLIT, $0
-	ADD_ROWS(WIDE_HALF, WIDE_HALF_MASKED, 2, ONE_LINE)
+	ADD_ROWS(FOUR_ROWS, WIDE_HALF, WIDE_HALF_MASKED, 2, ONE_LINE)
 
 TEXT addRowsBF16AVX512<>(SB), NOSPLIT, $0
-	ADD_ROWS(WIDE_BF16, WIDE_BF16_MASKED, 2, ONE_LINE)
+	ADD_ROWS(FOUR_ROWS, WIDE_BF16, WIDE_BF16_MASKED, 2, ONE_LINE)
 
 TEXT addRowsFloat32AVX512<>(SB), NOSPLIT, $0
-	ADD_ROWS(WIDE_FLOAT32, WIDE_FLOAT32_MASKED, 4, TWO_LINES)
+	ADD_ROWS(FOUR_ROWS, WIDE_FLOAT32, WIDE_FLOAT32_MASKED, 4, TWO_LINES)
+
+BODY(·addSquaresAVX512, 0)
+	ARGUMENTS
+	MOVQ         pitch+40(FP), rowPitch
+	MOVQ         rounds+48(FP), roundsLeft
+	VBROADCASTSS gain+56(FP), gains
+	LEAQ         (rowPitch)(rowPitch*2), rowPitch3
+	BY_KIND(AX, addSquaresHalfAVX512<>, addSquaresBF16AVX512<>, addSquaresFloat32AVX512<>)
+
+TEXT addSquaresHalfAVX512<>(SB), NOSPLIT, $0
+	ADD_ROWS(FOUR_SQUARES, WIDE_HALF, WIDE_HALF_MASKED, 2, ONE_LINE)
+
+TEXT addSquaresBF16AVX512<>(SB), NOSPLIT, $0
+	ADD_ROWS(FOUR_SQUARES, WIDE_BF16, WIDE_BF16_MASKED, 2, ONE_LINE)
+
+TEXT addSquaresFloat32AVX512<>(SB), NOSPLIT, $0
+	ADD_ROWS(FOUR_SQUARES, WIDE_FLOAT32, WIDE_FLOAT32_MASKED, 4, TWO_LINES)

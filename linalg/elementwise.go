@@ -45,6 +45,8 @@ var quietNaN = math.Float32frombits(0x7fc00000)
 func elementwise[T Element](op operation, dst, x, y []T, alpha float32) {
 	mistake.CheckLengths("linalg", len(dst), len(x))
 	mistake.CheckLengths("linalg", len(dst), len(y))
+	checkSameOrApart(dst, x)
+	checkSameOrApart(dst, y)
 	if alpha != alpha {
 		alpha = quietNaN // a payload could carry into a BF16's sign
 	}

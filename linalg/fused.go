@@ -1,115 +1,99 @@
 package linalg
 
 import (
+	"github.com/half/half/internal/element"
 	"github.com/half/half/internal/isa"
 	"github.com/half/half/internal/scaled"
 )
 
-const (
-	// leastInBatch is the fewest inputs at which a group of four, even part empty, beats a pass for every two.
-	leastInBatch = 3
-	// batchDepth keeps the most inputs within a megabyte of scratch.
-	batchDepth = 8192
-	// codeRowInputs is the most inputs at which decoding a transposed weight for each beats storing it once.
-	codeRowInputs = 5
-)
+// These methods multiply by packed weights without storing them, in the kernels of package scaled. Those take whole steps of
+// columns, so the inputs are padded with zeros. A sum that they could get wrong comes out as a NaN, and mend.go works it out again.
 
-// stripCols returns how many columns of b's codes, as they are stored, the strip kernel should take.
-func (p *product) stripCols() int { return p.b.packed.StripCols(p.b.window(p.k, p.n)) }
-
-// fusedDepth returns how much of k the fused kernels should take, where b is packed.
-func (p *product) fusedDepth() int { return p.b.packed.FusedCols(p.b.window(p.k, p.n)) }
-
-// multiplyByCodes takes dot products straight from packed weights, and widens
-// only what the fused kernels cannot do.
-func (p *product) multiplyByCodes(r region, s *scratch) {
-	sums := s.sums.grid(roundUp(p.m, blockInputs), r.cols)
-	fusedDepth := p.fusedDepth()
-	for at, depth := range isa.Pieces(fusedDepth, scaled.DotLen) {
-		inputs := grid{s.a.take(p.m * scaled.DotPitch), scaled.DotPitch, lineLen}
-		pack(inputs, p.a.view.corner(0, at), p.m, depth)
-		for i := range p.m {
-			p.b.packed.Arrange(inputs.row(i)[:depth])
-		}
+// sumCodes is sumDots for packed weights.
+func (p *product) sumCodes(sums grid, r region, s *scratch) {
+	m, stored := p.b.packed, p.b.corner(0, r.col).window(p.k, r.cols)
+	padded := stored.InSteps()
+	for at, n := range isa.Pieces(padded.Cols, scaled.BatchCols(p.m)) {
 		partial := sums
 		if at > 0 {
 			partial = s.b.grid(p.m, r.cols)
 		}
-		p.b.packed.Multiply(&scaled.Dots{
-			Window:    p.b.corner(at, r.col).window(depth, r.cols),
-			Count:     p.m,
-			Inputs:    inputs.data,
-			Sums:      partial.data,
-			SumsPitch: partial.rowPitch,
-		})
-		if at > 0 {
-			sums.add(partial, p.m, r.cols)
-		}
-	}
-	p.addDots(sums, r.col, r.cols, fusedDepth, s)
-	p.mendSums(sums, r, s)
-	p.finish(r, sums)
-}
-
-// multiplyByBatch is multiplyByCodes with each weight decoded once for several inputs.
-func (p *product) multiplyByBatch(r region, s *scratch) {
-	sums := s.sums.grid(roundUp(p.m, blockInputs), r.cols)
-	fusedDepth := p.stripCols()
-	for at, depth := range isa.Pieces(fusedDepth, batchDepth) {
-		inputs := scaled.Batch{Count: p.m, Cols: depth, Data: s.a.take(scaled.BatchLen(p.m, depth))}
-		for i := range p.m {
-			input := s.stage.take(depth)
-			p.a.corner(i, at).loadRow(input)
-			p.b.packed.SetInput(&inputs, i, input)
-		}
-		partial := sums
-		if at > 0 {
-			partial = s.b.grid(p.m, r.cols)
-		}
-		window := p.b.corner(at, r.col).window(depth, r.cols)
-		p.b.packed.MultiplyBatch(&scaled.Dots{Window: window, Count: p.m, Sums: partial.data, SumsPitch: partial.rowPitch}, &inputs)
-		if at > 0 {
-			sums.add(partial, p.m, r.cols)
-		}
-	}
-	p.addDots(sums, r.col, r.cols, fusedDepth, s)
-	p.mendSums(sums, r, s)
-	p.finish(r, sums)
-}
-
-// multiplyByCodeRows is multiplyByRows straight from packed weights. Only the last region has columns left over.
-func (p *product) multiplyByCodeRows(r region, s *scratch) {
-	sums := s.sums.grid(p.m, r.cols)
-	fusedCols := r.cols - r.cols%scaled.Step
-	for at, depth := range isa.Pieces(p.k, scaled.DotLen) {
-		partial := sums
-		if at > 0 {
-			partial = s.b.grid(p.m, fusedCols)
-		}
-		for i := range p.m {
-			factors := s.a.take(depth)
-			p.a.corner(i, at).loadRow(factors)
-			p.b.packed.AddRows(partial.row(i), p.b.corner(at, r.col).window(depth, fusedCols), factors)
-		}
-		if at > 0 {
-			sums.add(partial, p.m, fusedCols)
-		}
-	}
-	if fusedCols < r.cols {
-		p.sumRows(sums.corner(0, fusedCols), region{col: r.col + fusedCols, cols: r.cols - fusedCols}, s)
-	}
-	p.mendSums(sums, r, s)
-	p.finish(r, sums)
-}
-
-// mendSums replaces each sum that is not finite with the one that the widened matrix gives.
-func (p *product) mendSums(sums grid, r region, s *scratch) {
-	for i := range p.m {
-		for j, sum := range sums.row(i)[:r.cols] {
-			if sum-sum != 0 {
-				w := weights{p.b.transposed(), p.n, p.k}
-				sums.row(i)[j] = w.dotRow(r.col+j, p.a.at(i, 0), s)
+		from := padded.Col + at - stored.Col
+		batch := scaled.Batch{Count: p.m, Data: s.a.take(scaled.BatchLen(p.m, n)), AsPairs: p.takesPairs(from, n, s)}
+		for band := range m.Bands(scaled.Window{Row: stored.Row, Rows: stored.Rows, Col: padded.Col + at, Cols: n}) {
+			pass := m.NewPass(band, &s.fused)
+			for i := range p.m {
+				pass.SetInput(&batch, i, paddedInput(p.a.at(i, 0), p.k, from, n, &s.stage))
 			}
+			pass.Multiply(partial.data[band.Row-stored.Row:], partial.rowPitch, &batch)
+		}
+		if at > 0 {
+			sums.add(partial, p.m, r.cols)
+		}
+	}
+	if !sums.isFinite(p.m, r.cols) {
+		p.mendDots(sums.view(), r, s)
+	}
+}
+
+// paddedInput returns n elements of an input from an index on, as float32s. They are zeros before its start and past its end.
+func paddedInput(input element.Span, inputLen, from, n int, stage *buffer) []float32 {
+	if input.Kind == element.Float32 && from >= 0 && from+n <= inputLen {
+		return element.Slice[float32](input.From(from), n)
+	}
+	padded := stage.take(n)
+	start, end := max(from, 0), min(from+n, inputLen)
+	clear(padded[:start-from])
+	load(padded[start-from:end-from], input.From(start))
+	clear(padded[end-from:])
+	return padded
+}
+
+// takesPairs reports whether the inputs can go to VDPBF16PS, for n of their elements from an index on, padding included.
+func (p *product) takesPairs(from, n int, s *scratch) bool {
+	if p.a.Kind != element.BF16 || !p.b.packed.TakesPairs(p.m) || !p.kernels.canTakePairs(p.a) {
+		return false
+	}
+	start, end := max(from, 0), min(from+n, p.k)
+	unwanted := grid{data: s.stage.take(n)} // Packing is how the smallest field is found.
+	return cannotFlush(pairColumns(unwanted, p.a.view.corner(0, start), p.m, end-start), scaled.SmallestField)
+}
+
+// sumCodeRows is sumRows for packed weights.
+func (p *product) sumCodeRows(sums grid, r region, s *scratch) {
+	sums.clear(p.m, r.cols)
+	for at, depth := range isa.Pieces(p.k, columnLen) {
+		weights := p.b.corner(at, r.col)
+		stored := weights.window(depth, r.cols)
+		pass := p.b.packed.NewPass(stored.InSteps(), &s.fused)
+		factors := s.a.grid(p.m, roundUp(depth, scaled.Step))
+		pack(factors, p.a.view.corner(0, at), p.m, depth)
+		partial := s.b.grid(p.m, pass.Cols)
+		if !pass.IsOrdinary() {
+			partial.clear(p.m, r.cols)
+			p.addMisreadRows(partial, &pass, weights, factors, r.cols, s)
+			sums.add(partial, p.m, r.cols)
+		}
+		for i := range p.m {
+			pass.AddRows(partial.data, factors.row(i))
+			axpy(sums.row(i)[:r.cols], 1, spanOf(partial.data[stored.Col-pass.Col:]))
+		}
+	}
+	if !sums.isFinite(p.m, r.cols) {
+		p.mendRows(sums, r, s)
+	}
+}
+
+// addMisreadRows widens the rows that a pass cannot take, adds their multiples to the sums, and sets their factors to zero.
+func (p *product) addMisreadRows(sums grid, pass *scaled.Pass, weights operand, factors grid, cols int, s *scratch) {
+	for row := range pass.Rows {
+		if !pass.Misreads(row) {
+			continue
+		}
+		values := weights.corner(row, 0).elements(1, cols, &s.stage)
+		for i := range p.m {
+			axpy(sums.row(i)[:cols], factors.row(i)[row], values.Span)
+			factors.row(i)[row] = 0
 		}
 	}
 }

@@ -17,15 +17,16 @@ var missingFeatures = &isa.Missing //nolint:unused // assembly reads it
 func dotBlockAVX512(sums, input *float32, weights unsafe.Pointer, n int, k element.Kind, pitch, rounds, sumsPitch, inputPitch int)
 
 // multiplyTilesAVX512 equals multiplyTilesSIMD, with the tile of wideBlocking.
+// Unless scales is nil, it multiplies each row's new sums by that row's scale before it stores or adds them.
 //
 //go:noescape
-func multiplyTilesAVX512(sums, a, b *float32, sumsPitch, panelPitch, panels, depth int, add bool, next *lookahead)
+func multiplyTilesAVX512(sums, a, b *float32, sumsPitch, panelPitch, panels, depth int, add bool, next *lookahead, scales *rowScales)
 
 // multiplyPairsAVX512 equals multiplyTilesAVX512, with a pair of BF16s in each lane
 // of a and b. It adds the product of the high halves, and then that of the low ones.
 //
 //go:noescape
-func multiplyPairsAVX512(sums, a, b *float32, sumsPitch, panelPitch, panels, depth int, add bool, next *lookahead)
+func multiplyPairsAVX512(sums, a, b *float32, sumsPitch, panelPitch, panels, depth int, add bool, next *lookahead, scales *rowScales)
 
 // The packing kernels take any rows×cols of BF16s, and write whole lines, padded
 // with zeros. They return what pairs.go calls the smallest field.

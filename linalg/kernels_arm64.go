@@ -16,5 +16,3 @@ var missingFeatures = &isa.Missing //nolint:unused // assembly reads it
 func dotBlockAVX512(_, _ *float32, _ unsafe.Pointer, _ int, _ element.Kind, _, _, _, _ int) {
 	panic(noKernel)
 }
-
-func multiplyTilesAVX512(_, _, _ *float32, _, _, _, _ int, _ bool, _ *lookahead) { panic(noKernel) }

@@ -16,6 +16,10 @@ func axpy(y []float32, alpha float32, x element.Span) { axpyGeneric(y, alpha, x)
 
 func addRows(sums, factors []float32, weights view) { addRowsGeneric(sums, factors, weights) }
 
+func addSquares(sums, centres []float32, weights view, gain float32) {
+	addSquaresGeneric(sums, centres, weights, gain)
+}
+
 func scaleVectors([]float32, float32) int { return 0 }
 
 func dotRows(sums []float32, weights view, rows int, input []float32) {
@@ -28,7 +32,7 @@ func (*kernelSet) dotBlock(sums grid, weights view, rows int, inputs grid, depth
 
 func widenVectors(grid, view, int, int) int { return 0 }
 
-func transposeVectors(grid, view, int, int) (doneRows, doneCols int) { return 0, 0 }
+func transpose(dst grid, src view, rows, cols int) { transposeGeneric(dst, src, rows, cols) }
 
 func (k *kernelSet) multiplyTiles(sums grid, a []float32, b grid, panels, depth int, add bool, _ *lookahead) {
 	multiplyTilesGeneric(sums, k.tileRows, a, b, panels, depth, add)

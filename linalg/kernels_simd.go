@@ -79,7 +79,7 @@ func addRows(sums, factors []float32, weights view) {
 	done := 0
 	if vectorized(len(sums)) && len(factors) >= 4 {
 		done = len(factors) &^ 3
-		addRowsSIMD(&sums[0], &factors[0], weights.Start, len(sums), weights.Kind, weights.rowPitch(), done/4)
+		addRowsSIMD(&sums[0], &factors[0], weights.Start, len(sums), weights.Kind, weights.pitch(), done/4)
 	}
 	if done < len(factors) {
 		addRowsGeneric(sums, factors[done:], weights.corner(done, 0))
@@ -96,6 +96,27 @@ func addRows(sums, factors []float32, weights view) {
 //
 //go:noescape
 func addRowsSIMD(sums, factors *float32, weights unsafe.Pointer, n int, k element.Kind, pitch, rounds int)
+
+// addSquares is addRows for the squares of gain times each weight, less its row's centre. It takes rows in fours.
+func addSquares(sums, centres []float32, weights view, gain float32) {
+	if !vectorized(len(sums)) {
+		addSquaresGeneric(sums, centres, weights, gain)
+		return
+	}
+	addSquaresSIMD(&sums[0], &centres[0], weights.Start, len(sums), weights.Kind, weights.pitch(), len(centres)/4, gain)
+}
+
+// addSquaresSIMD equals:
+//
+//	for i := range 4 * rounds {
+//		for j := range n {
+//			difference := gain*weights[i][j] - factors[i]
+//			sums[j] += difference * difference
+//		}
+//	}
+//
+//go:noescape
+func addSquaresSIMD(sums, factors *float32, weights unsafe.Pointer, n int, k element.Kind, pitch, rounds int, gain float32)
 
 // scaleVectors multiplies as many elements of y as it returns.
 func scaleVectors(y []float32, alpha float32) int {
@@ -119,7 +140,7 @@ func dotRows(sums []float32, weights view, rows int, input []float32) {
 		return
 	}
 	if rows >= 4 {
-		dotRowsSIMD(&sums[0], &input[0], weights.Start, len(input), weights.Kind, weights.rowPitch(), rows/4)
+		dotRowsSIMD(&sums[0], &input[0], weights.Start, len(input), weights.Kind, weights.pitch(), rows/4)
 	}
 	// With a pitch of 0, an odd row is summed in the same order as any other.
 	for j := rows &^ 3; j < rows; j++ {
@@ -154,7 +175,7 @@ func (k *kernelSet) dotBlock(sums grid, weights view, rows int, inputs grid, dep
 		}
 	}
 	if rows >= k.blockRows {
-		run(0, weights.rowPitch(), rows/k.blockRows)
+		run(0, weights.pitch(), rows/k.blockRows)
 	}
 	for row := rows - rows%k.blockRows; row < rows; row++ {
 		run(row, 0, 1)
@@ -176,7 +197,7 @@ func dotBlockSIMD(sums, input *float32, weights unsafe.Pointer, n int, k element
 func widenVectors(dst grid, src view, rows, cols int) int {
 	done := isa.Whole(cols, lineLen)
 	if done > 0 {
-		widenSIMD(&dst.data[0], src.Start, src.Kind, 4*dst.rowPitch, src.rowPitch(), rows, done/lineLen, 4*dst.linePitch)
+		widenSIMD(&dst.data[0], src.Start, src.Kind, 4*dst.rowPitch, src.pitch(), rows, done/lineLen, 4*dst.linePitch)
 	}
 	return done
 }
@@ -192,26 +213,33 @@ func widenVectors(dst grid, src view, rows, cols int) int {
 //go:noescape
 func widenSIMD(dst *float32, src unsafe.Pointer, k element.Kind, dstPitch, srcPitch, rows, lines, linePitch int)
 
-// transposeVectors packs as much as it returns, of a src with contiguous columns.
-func transposeVectors(dst grid, src view, rows, cols int) (doneRows, doneCols int) {
-	doneRows, doneCols = isa.Whole(rows, groupLen), isa.Whole(cols, groupLen)
-	srcPitch := src.transposed().rowPitch()
-	for j := 0; doneRows > 0 && j < doneCols; j += groupLen {
-		transposeSIMD(&dst.data[dst.index(0, j)], src.at(0, j).Start, src.Kind, 4*dst.rowPitch, srcPitch, doneRows)
+// transpose packs a src that is a transpose, in whole groups of rows and of columns. Of
+// a last group of four rows or fewer, it writes only four. dst may have rows that overlap.
+func transpose(dst grid, src view, rows, cols int) {
+	if !isa.SIMD() {
+		transposeGeneric(dst, src, rows, cols)
+		return
 	}
-	return doneRows, doneCols
+	run := cols
+	if !dst.hasContiguousRows() {
+		run = lineLen
+	}
+	for j, n := range isa.Pieces(cols, run) {
+		groups := roundUp(n, groupLen) / groupLen
+		transposeSIMD(&dst.data[dst.index(0, j)], src.at(0, j).Start, src.Kind, 4*dst.rowPitch, src.pitch(), rows, groups)
+	}
 }
 
-// transposeSIMD takes rows in whole groups. It equals:
+// transposeSIMD reads rows in whole groups, and writes them in fours, in order. It equals:
 //
-//	for j := range groupLen {
+//	for j := range groups * groupLen {
 //		for i := range rows {
 //			dst[i][j] = float32(src[j][i])
 //		}
 //	}
 //
 //go:noescape
-func transposeSIMD(dst *float32, src unsafe.Pointer, k element.Kind, dstPitch, srcPitch, rows int)
+func transposeSIMD(dst *float32, src unsafe.Pointer, k element.Kind, dstPitch, srcPitch, rows, groups int)
 
 // multiplyTiles multiplies a tile's rows of a, bandPitch apart, by each panel of
 // b. It stores the tiles side by side in sums, or adds them to it. It uses up
@@ -223,7 +251,7 @@ func (k *kernelSet) multiplyTiles(sums grid, a []float32, b grid, panels, depth 
 	case baseEntry:
 		multiplyTilesSIMD(&sums.data[0], &a[0], &b.data[0], 4*sums.rowPitch, 4*b.linePitch, panels, depth, add, next)
 	case avx512Entry:
-		multiplyTilesAVX512(&sums.data[0], &a[0], &b.data[0], 4*sums.rowPitch, 4*b.linePitch, panels, depth, add, next)
+		multiplyTilesAVX512(&sums.data[0], &a[0], &b.data[0], 4*sums.rowPitch, 4*b.linePitch, panels, depth, add, next, nil)
 	default:
 		panic(noKernel)
 	}

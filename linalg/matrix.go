@@ -53,7 +53,7 @@ func (m Matrix[T]) view(t Transpose) (v view, rows, cols int) {
 	if !ok || m.Rows < 0 || m.Stride < m.Cols || min(m.Rows, m.Cols) > 0 && len(m.Data) < need {
 		panic(fmt.Sprintf("linalg: bad matrix: %d×%d with stride %d in %d elements", m.Rows, m.Cols, m.Stride, len(m.Data)))
 	}
-	v = view{spanOf(m.Data), m.Stride, 1}
+	v = rowsAt(spanOf(m.Data), m.Stride)
 	if t {
 		return v.transposed(), m.Cols, m.Rows
 	}

@@ -1,14 +1,13 @@
 package linalg
 
 import (
-	"github.com/half/half/internal/element"
 	"github.com/half/half/internal/isa"
 	"github.com/half/half/internal/scaled"
 )
 
 // An operand is the corner of a matrix that a product reads: a view of plain
-// elements, or else of packed codes. For codes, the view has no Span, and its
-// steps say only which way the matrix is turned.
+// elements, or else of packed codes. For codes, the view has no Span, and
+// says only which way the matrix is turned.
 type operand struct {
 	view
 	packed   *scaled.Matrix
@@ -17,19 +16,16 @@ type operand struct {
 
 func plain(v view) operand { return operand{view: v} }
 
-func packedOperand(m *scaled.Matrix) operand { return operand{view: view{colStep: 1}, packed: m} }
-
-// hasContiguousRows is false of a transposed matrix.
-func (o operand) hasContiguousRows() bool { return o.colStep == 1 }
+func packedOperand(m *scaled.Matrix) operand { return operand{packed: m} }
 
 func (o operand) corner(i, j int) operand {
 	switch {
 	case o.packed == nil:
 		o.view = o.view.corner(i, j)
-	case o.hasContiguousRows():
-		o.row, o.col = o.row+i, o.col+j
-	default:
+	case o.isTurned:
 		o.row, o.col = o.row+j, o.col+i
+	default:
+		o.row, o.col = o.row+i, o.col+j
 	}
 	return o
 }
@@ -41,48 +37,46 @@ func (o operand) transposed() operand {
 
 // window returns where the first rows×cols of packed codes are stored.
 func (o operand) window(rows, cols int) scaled.Window {
-	if !o.hasContiguousRows() {
+	if o.isTurned {
 		rows, cols = cols, rows
 	}
 	return scaled.Window{Row: o.row, Rows: rows, Col: o.col, Cols: cols}
 }
 
-// elements returns a view of the first rows×cols. Packed codes are widened into stage.
+// elements returns a view of the first rows×cols. Packed codes are widened into stage, as they lie.
 func (o operand) elements(rows, cols int, stage *buffer) view {
 	if o.packed == nil {
 		return o.view
 	}
 	stored := o.window(rows, cols)
-	wide := stage.grid(stored.Rows, stored.Cols)
-	o.packed.WidenRows(wide.data, wide.rowPitch, stored)
-	if !o.hasContiguousRows() {
-		return wide.view().transposed()
+	room := stage.grid(stored.Rows, stored.Cols+scaled.WidenPadding)
+	skipped := o.packed.WidenGroups(room.data, room.rowPitch, stored)
+	return view{spanOf(room.data[skipped:]), room.rowPitch, o.isTurned}
+}
+
+// contiguousRows is elements for a caller that reads along rows. A transpose is copied, into s.narrow.
+func (o operand) contiguousRows(rows, cols int, s *scratch) view {
+	v := o.elements(rows, cols, &s.stage)
+	if !v.isTurned {
+		return v
 	}
-	return wide.view()
+	copied := s.narrow.grid(rows, cols)
+	pack(copied, v, rows, cols)
+	return copied.view()
 }
 
 // loadRow widens the start of the first row.
 func (o operand) loadRow(dst []float32) {
 	switch {
-	case o.packed != nil && o.hasContiguousRows():
-		o.packed.WidenRows(dst, len(dst), o.window(1, len(dst)))
+	case o.packed != nil && o.isTurned:
+		o.packed.WidenColumn(dst, o.row, o.col)
 	case o.packed != nil:
-		o.packed.WidenRows(dst, 1, o.window(1, len(dst)))
-	case o.hasContiguousRows():
-		load(dst, o.Span)
+		o.packed.WidenRows(dst, len(dst), o.window(1, len(dst)))
+	case o.isTurned:
+		gather(dst, o.Span, o.stride)
 	default:
-		gather(dst, o.Span, o.colStep)
+		load(dst, o.Span)
 	}
-}
-
-// rowSpan returns the first n elements of the first row, in stage unless they already lie together.
-func (o operand) rowSpan(n int, stage *buffer) element.Span {
-	if o.packed == nil && o.hasContiguousRows() {
-		return o.Span
-	}
-	row := stage.take(n)
-	o.loadRow(row)
-	return spanOf(row)
 }
 
 // pack widens the first rows×cols into dst.
@@ -90,7 +84,7 @@ func (o operand) pack(dst grid, rows, cols int, stage *buffer) {
 	switch {
 	case o.packed == nil:
 		pack(dst, o.view, rows, cols)
-	case o.hasContiguousRows() && dst.linePitch == lineLen:
+	case !o.isTurned && dst.hasContiguousRows() && (o.col|cols)%scaled.Step == 0:
 		o.packed.WidenRows(dst.data, dst.rowPitch, o.window(rows, cols))
 	default:
 		const stripRows = 32 // A strip's stage stays in L1 or L2.

@@ -8,9 +8,10 @@ import (
 
 // Operator is a weight matrix W whose storage is known only at run time. Every
 // [Matrix] is one, and [NewScaled], [NewBlocks] and [QuantizeTiles] make them of
-// packed codes. It is sealed, so that methods can be added, but a type may embed one.
+// packed codes. A [Store] is one whose rows can be written. It is sealed, so that methods can be added, but a type may embed one.
 //
-// No method copies weights. Each panics before it writes if a length or an index is wrong.
+// No method copies weights. Each panics before it writes if a length or an
+// index is wrong, or if dst shares memory with x or with the weights.
 type Operator interface {
 	// Dims returns the shape of W.
 	Dims() (rows, cols int)
@@ -24,7 +25,11 @@ type Operator interface {
 	// MulRows sets dst[i] to row rows[i] of W times x, as a graph search or a
 	// re-ranking does. The rows may come in any order, and more than once.
 	MulRows(dst []float32, rows []int, x []float32)
-	// RowNorms sets dst[i] to the Euclidean norm of row i, for cosines and distances.
+	// SquaredDistances sets dst[i] to the squared Euclidean distance from row rows[i] of W to x. It takes
+	// rows as MulRows does. It subtracts before it squares, from the values that Row gives, so
+	// a row is at 0 from itself, and near neighbours are told apart however long they are.
+	SquaredDistances(dst []float32, rows []int, x []float32)
+	// RowNorms sets dst[i] to the Euclidean norm of row i, for cosines.
 	// A norm that a float32 can hold neither overflows nor vanishes on the way.
 	RowNorms(dst []float32)
 
@@ -48,19 +53,26 @@ func Linear[D, X Element](dst Matrix[D], x Matrix[X], w Operator) {
 	out, rows, cols := dst.view(NoTrans)
 	n, inner := w.Dims()
 	checkProduct(m, k, inner, n, rows, cols)
+	written := out.footprint(rows, cols)
+	written.checkApartFrom(in.footprint(m, k))
 	own, isOwn := weightsOf(w)
 	if !isOwn {
 		linearThroughMulBatch(dst, x, w)
 		return
 	}
+	own.checkApartFrom(written)
 	own.multiply(out, in, m)
 }
 
-// weightsOf is false for a type of another package, which may have changed any method.
+// weightsOf returns the weights behind an Operator. isOwn is false for a type of another package, which may have changed any method.
 func weightsOf(w Operator) (own weights, isOwn bool) {
 	switch w := w.(type) {
 	case *weights:
 		return *w, true
+	case *Store:
+		if w != nil {
+			return w.all, true
+		}
 	case Matrix[half.Half]:
 		return w.weights(), true
 	case Matrix[half.BF16]:
@@ -98,7 +110,7 @@ func convertMatrix[D, S Element](dst Matrix[D], src Matrix[S]) {
 	}
 }
 
-// weights checks m.
+// weights returns m as the Operator that has the methods. It panics if m is not valid.
 func (m Matrix[T]) weights() weights {
 	v, rows, cols := m.view(NoTrans)
 	return weights{plain(v), rows, cols}
@@ -125,6 +137,12 @@ func (m Matrix[T]) MulBatch(dst, x Matrix[float32]) { Gemm(NoTrans, Trans, 1, x,
 func (m Matrix[T]) MulRows(dst []float32, rows []int, x []float32) {
 	w := m.weights()
 	w.MulRows(dst, rows, x)
+}
+
+// SquaredDistances sets dst[i] to the squared Euclidean distance from row rows[i] to x.
+func (m Matrix[T]) SquaredDistances(dst []float32, rows []int, x []float32) {
+	w := m.weights()
+	w.SquaredDistances(dst, rows, x)
 }
 
 // RowNorms sets dst[i] to the Euclidean norm of row i.

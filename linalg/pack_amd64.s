@@ -68,6 +68,9 @@ TEXT widenFloat32<>(SB), NOSPLIT, $0
 #define toPitch3 R9
 #define lower R10
 #define ahead R11
+#define groupTo R12
+#define groupFrom R13
+#define groupsLeft R14
 
 #define READ4(WIDEN, p, a, b, c, d) \
 	WIDEN((p), a, control)              \
@@ -94,29 +97,43 @@ TEXT widenFloat32<>(SB), NOSPLIT, $0
 	VMOVUPS    Y11, (to)(toPitch3*1) \
 	LEAQ       (to)(toPitch*4), to
 
-// This prefetches the eight runs of the next call.
+// A block is eight rows by eight columns. This goes down each group of columns, and prefetches the next.
 #define TRANSPOSE(WIDEN, size, LINES) \
-block:                                  \
-	FETCH_RUNS(from)                    \
-	FETCH_RUNS(lower)                   \
-	READ4(WIDEN, from, Y0, Y1, Y2, Y3)  \
-	READ4(WIDEN, lower, Y4, Y5, Y6, Y7) \
-	TRANSPOSE4(Y0, Y1, Y2, Y3)          \
-	TRANSPOSE4(Y4, Y5, Y6, Y7)          \
-	WRITE4(0x20)                        \
-	WRITE4(0x31)                        \
-	ADDQ $(8*size), from                \
-	ADDQ $(8*size), lower               \
-	SUBQ $8, rowsLeft                   \
-	JGT  block                          \
-	VZEROUPPER                          \
+group:                                       \
+	MOVQ groupTo, to                         \
+	MOVQ groupFrom, from                     \
+	LEAQ (from)(fromPitch*4), lower          \
+	MOVQ rows+40(FP), rowsLeft               \
+block:                                       \
+	FETCH_RUNS(from)                         \
+	FETCH_RUNS(lower)                        \
+	READ4(WIDEN, from, Y0, Y1, Y2, Y3)       \
+	READ4(WIDEN, lower, Y4, Y5, Y6, Y7)      \
+	TRANSPOSE4(Y0, Y1, Y2, Y3)               \
+	TRANSPOSE4(Y4, Y5, Y6, Y7)               \
+	WRITE4(0x20)                             \
+	SUBQ $4, rowsLeft                        \
+	JLE  nextGroup                           \
+	WRITE4(0x31)                             \
+	ADDQ $(8*size), from                     \
+	ADDQ $(8*size), lower                    \
+	SUBQ $4, rowsLeft                        \
+	JGT  block                               \
+nextGroup:                                   \
+	ADDQ $32, groupTo                        \
+	LEAQ (groupFrom)(fromPitch*8), groupFrom \
+	DECQ groupsLeft                          \
+	JNE  group                               \
+	VZEROUPPER                               \
 	RET
 
-TEXT ·transposeSIMD(SB), NOSPLIT, $0-48
+TEXT ·transposeSIMD(SB), NOSPLIT, $0-56
 	ARGUMENTS
+	MOVQ to, groupTo
+	MOVQ from, groupFrom
+	MOVQ groups+48(FP), groupsLeft
 	LEAQ (fromPitch)(fromPitch*2), fromPitch3
 	LEAQ (toPitch)(toPitch*2), toPitch3
-	LEAQ (from)(fromPitch*4), lower
 	BY_KIND(AX, transposeHalf<>, transposeBF16<>, transposeFloat32<>)
 
 TEXT transposeHalf<>(SB), NOSPLIT, $0

@@ -60,12 +60,23 @@ TEXT widenFloat32<>(SB), NOSPLIT, $0
 #define row5 12
 #define row6 13
 #define row7 14
+#define groupTo 15
+#define groupsLeft 17
 
 #define WRITE(i) \
 	STP_Q(16+i, i, to, 0) \
 	ADD R(toPitch), R(to)
 
+// A block is eight rows by eight columns. This goes down each group of columns.
 #define TRANSPOSE(READ, shift) \
+group:                                     \
+	MOVD R(groupTo), R(to)                 \
+	MOVD rows+40(FP), R(rowsLeft)          \
+	POINT_AT_ROWS(firstRow)                \
+	ADD  R(rowPitch)<<2, R(row0), R(row4)  \
+	ADD  R(rowPitch)<<2, R(row1), R(row5)  \
+	ADD  R(rowPitch)<<2, R(row2), R(row6)  \
+	ADD  R(rowPitch)<<2, R(row3), R(row7)  \
 block:                                     \
 	READ_ROWS(READ, KEEP)                  \
 	READ(row4, 0, 4)                       \
@@ -74,19 +85,23 @@ block:                                     \
 	READ(row7, 3, 7)                       \
 	TRANSPOSE4(16); TRANSPOSE4(0)          \
 	WRITE(0); WRITE(1); WRITE(2); WRITE(3) \
+	SUBS $4, R(rowsLeft)                   \
+	BLE  nextGroup                         \
 	TRANSPOSE4(20); TRANSPOSE4(4)          \
 	WRITE(4); WRITE(5); WRITE(6); WRITE(7) \
-	SUBS $8, R(rowsLeft)                   \
+	SUBS $4, R(rowsLeft)                   \
 	BGT  block                             \
+nextGroup:                                 \
+	ADD  $32, R(groupTo)                   \
+	ADD  R(rowPitch)<<3, R(firstRow)       \
+	SUBS $1, R(groupsLeft)                 \
+	BNE  group                             \
 	RET
 
-TEXT ·transposeSIMD(SB), NOSPLIT, $0-48
+TEXT ·transposeSIMD(SB), NOSPLIT, $0-56
 	ARGUMENTS
-	POINT_AT_ROWS(firstRow)
-	ADD R(rowPitch)<<2, R(row0), R(row4)
-	ADD R(rowPitch)<<2, R(row1), R(row5)
-	ADD R(rowPitch)<<2, R(row2), R(row6)
-	ADD R(rowPitch)<<2, R(row3), R(row7)
+	MOVD R(to), R(groupTo)
+	MOVD groups+48(FP), R(groupsLeft)
 	BY_KIND(scratch, transposeHalf<>, transposeBF16<>, transposeFloat32<>)
 
 TEXT transposeHalf<>(SB), NOSPLIT, $0

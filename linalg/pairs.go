@@ -25,14 +25,16 @@ import (
 // them, is a multiple of 2^(a+b-268), and from 2^-126 up none is subnormal.
 func cannotFlush(a, b int) bool { return a > 0 && b > 0 && a+b >= 268-126 }
 
-func (p *product) suitsPairs() bool {
-	return p.kernels.packsPairs && p.a.holdsBF16s() && p.b.packed == nil && p.b.holdsBF16s() && pairsAreBetter()
+// canTakePairs reports whether VDPBF16PS is the kernel for the given operand, as far as that alone goes.
+func (k *kernelSet) canTakePairs(o operand) bool {
+	return k.packsPairs && o.holdsBF16s() && pairsAreBetter()
 }
 
-// holdsBF16s is also true of rows of MX blocks, since a code times a power of two is one, short of the ends of the range.
+// holdsBF16s reports whether every element is a BF16. So are those in rows of MX blocks, short
+// of the ends of the range, since a code times a power of two is one.
 func (o operand) holdsBF16s() bool {
 	if o.packed != nil {
-		return o.hasContiguousRows() && o.packed.Scheme != 0 && o.packed.Scheme != mx.NVFP4
+		return !o.isTurned && o.packed.Scheme != 0 && o.packed.Scheme != mx.NVFP4
 	}
 	return o.Kind == element.BF16
 }
@@ -47,26 +49,26 @@ func (o operand) asBF16s(rows, cols int, s *scratch) view {
 	narrow := unsafe.Slice((*half.BF16)(unsafe.Pointer(&room[0])), rows*cols)
 	o.packed.WidenRows(wide, cols, o.window(rows, cols))
 	half.ConvertWith(narrow, wide, half.Rounding{Mode: half.AwayFromZero})
-	return view{spanOf(narrow), cols, 1}
+	return rowsAt(spanOf(narrow), cols)
 }
 
 func pairColumns(dst grid, src view, rows, cols int) (smallest int) {
-	return pairColumnsAVX512(&dst.data[0], src.Start, 4*dst.rowPitch, src.rowPitch(), rows, cols)
+	return pairColumnsAVX512(&dst.data[0], src.Start, 4*dst.rowPitch, src.pitch(), rows, cols)
 }
 
 func pairRows(dst grid, src view, rows, cols int) (smallest int) {
-	return pairRowsAVX512(&dst.data[0], src.Start, 4*dst.rowPitch, src.rowPitch(), rows, cols, 4*dst.linePitch)
+	return pairRowsAVX512(&dst.data[0], src.Start, 4*dst.rowPitch, src.pitch(), rows, cols, 4*dst.linePitch)
 }
 
-func multiplyPairs(sums grid, a []float32, b grid, panels, pairs int, add bool, next *lookahead) {
-	multiplyPairsAVX512(&sums.data[0], &a[0], &b.data[0], 4*sums.rowPitch, 4*b.linePitch, panels, pairs, add, next)
+func multiplyPairs(sums grid, a []float32, b grid, panels, pairs int, add bool, next *lookahead, scales *rowScales) {
+	multiplyPairsAVX512(&sums.data[0], &a[0], &b.data[0], 4*sums.rowPitch, 4*b.linePitch, panels, pairs, add, next, scales)
 }
 
 func pairsIn(depth int) int { return (depth + 1) / 2 }
 
 // packPairsOfA packs a pass of a's rows, and returns their smallest field.
 func packPairsOfA(dst grid, src view, rows, depth int, stage *buffer) (smallest int) {
-	if src.colStep == 1 {
+	if !src.isTurned {
 		return pairColumns(dst, src, rows, depth)
 	}
 	pairs := roundUp(pairsIn(depth), groupLen)
@@ -78,7 +80,7 @@ func packPairsOfA(dst grid, src view, rows, depth int, stage *buffer) (smallest 
 
 // packPairsOfB packs a slab of b's columns, and returns their smallest field.
 func packPairsOfB(dst grid, src view, total, cols int, stage *buffer) (smallest int) {
-	if src.colStep == 1 {
+	if !src.isTurned {
 		return pairRows(dst, src, total, cols)
 	}
 	smallest = math.MaxInt
@@ -111,7 +113,7 @@ func comparePairsWithFMAs() (areSame, areFaster bool) {
 		bits := uint16(uint32(i) * 0x9e3779b9 >> 16)
 		values[i] = half.BF16FromBits(bits&0x87ff + (127-8)<<7)
 	}
-	left, right := view{spanOf(values), depth, 1}, view{spanOf(values[rows*depth:]), cols, 1}
+	left, right := rowsAt(spanOf(values), depth), rowsAt(spanOf(values[rows*depth:]), cols)
 	var s, other scratch
 	a, b := s.a.grid(rows, tileDepth), s.b.panels(depth, cols)
 	want, got := s.sums.grid(rows, cols), other.sums.grid(rows, cols)
@@ -120,7 +122,7 @@ func comparePairsWithFMAs() (areSame, areFaster bool) {
 	byFMAs := bestTime(func() { kernels().multiplyTiles(want, a.data, b, panels, depth, false, new(lookahead)) })
 	pairColumns(a, left, rows, depth)
 	pairRows(b, right, depth, cols)
-	byPairs := bestTime(func() { multiplyPairs(got, a.data, b, panels, depth/2, false, new(lookahead)) })
+	byPairs := bestTime(func() { multiplyPairs(got, a.data, b, panels, depth/2, false, new(lookahead), nil) })
 	// A tie goes to pairs, which take half the room in the caches.
 	return slices.Equal(want.data, got.data), byPairs <= byFMAs
 }

@@ -43,7 +43,7 @@ func TestMXWeightsAsPairsGiveTheBitsOfFMAs(t *testing.T) {
 		}
 	}
 	w := inBlocks(rng, mx.MXFP4, rows, cols).operator().(*weights)
-	p := product{a: w.operand, b: plain(view{spanOf(x.Data), 1, cols}), kernels: kernels()}
+	p := tiling{product: &product{a: w.operand, b: plain(rowsAt(spanOf(x.Data), cols).transposed()), kernels: kernels()}}
 	require.True(t, p.suitsPairs())
 	var s scratch
 	require.Positive(t, packPairsOfA(s.a.grid(32, tileDepth), w.asBF16s(rows, tileDepth, &s), rows, tileDepth, &s.stage))
@@ -60,7 +60,7 @@ func TestPairsAreUsedWhereTheCPUHasThem(t *testing.T) {
 	// Ordinary values, and zeros, must pass the guard.
 	var s scratch
 	values := append(fixture.Normal[bf16](n*n-1, 1), bf16{})
-	v := view{spanOf(values), n, 1}
+	v := rowsAt(spanOf(values), n)
 	for _, v := range []view{v, v.transposed()} {
 		require.True(t, cannotFlush(packPairsOfA(s.a.grid(n, tileDepth), v, n, n, &s.stage),
 			packPairsOfB(s.b.panels(n, n), v, n, n, &s.stage)))

@@ -259,10 +259,10 @@ func testScratchIsBounded(t *testing.T) {
 		{m: kernels().dotInputs, n: 1e6, k: 2*inputLen + 1, method: byDots},
 		{m: rowInputs, n: 1e6, k: inputLen, method: byRows},
 	} {
-		// With steps of 0 and 1, a few elements stand for a huge matrix.
-		p.a = plain(view{spanOf(make([]f16, 3*inputLen)), 0, 1})
+		// With a stride of 0, a few elements stand for a huge matrix.
+		p.a = plain(rowsAt(spanOf(make([]f16, 3*inputLen)), 0))
 		p.b, p.kernels = p.a, kernels()
-		p.c = view{spanOf(make([]f16, 2*skinnyCols)), 0, 1}
+		p.c = rowsAt(spanOf(make([]f16, 2*skinnyCols)), 0)
 		if p.method == byDots {
 			p.b = p.b.transposed()
 		}
@@ -270,14 +270,14 @@ func testScratchIsBounded(t *testing.T) {
 		r := regionAt(rows.parts*cols.parts-1, rows, cols)
 		p.computeRegion(region{0, r.rows, 0, r.cols}, &s)
 	}
-	w := inBlocks(seeded(), mx.MXFP4, 4, 2*scaled.DotLen).operator().(*weights)
+	w := inBlocks(seeded(), mx.MXFP4, 4, 2*scaled.PassLen).operator().(*weights)
 	for inputs := 1; inputs <= scaled.MostInBatch; inputs++ {
 		p := product{m: inputs, n: w.rows, k: w.cols, alpha: 1, b: w.transposed(), kernels: kernels()}
-		p.a, p.c = plain(view{spanOf(make([]f16, p.k)), 0, 1}), view{spanOf(make([]f16, p.n)), 0, 1}
-		p.method = p.methodAlongRows()
-		if p.method == byCodes || p.method == byBatch {
+		p.a, p.c = plain(rowsAt(spanOf(make([]f16, p.k)), 0)), rowsAt(spanOf(make([]f16, p.n)), 0)
+		p.method = p.methodForCodes()
+		if p.method == byCodes {
 			p.computeRegion(region{0, p.m, 0, p.n}, &s)
 		}
 	}
-	assert.LessOrEqual(t, 4*(cap(s.a)+cap(s.b)+cap(s.sums)+cap(s.stage)), 3<<20)
+	assert.LessOrEqual(t, 4*(cap(s.a)+cap(s.b)+cap(s.sums)+cap(s.totals)+cap(s.stage)+cap(s.narrow)), 3<<20)
 }

@@ -72,15 +72,28 @@ func reduce(r reduction, x, y element.Span, xLen, yLen int) (t totals) {
 	if x.Kind > y.Kind {
 		x, y = y, x
 	}
-	if xLen <= isa.ChunkLen {
+	if xLen <= runLen {
 		return reduceChunk(r, x, y, xLen)
 	}
-	for i, n := range isa.Chunks(xLen) {
+	var main, xx, yy float64
+	for i, n := range isa.Pieces(xLen, runLen) {
 		part := reduceChunk(r, x.From(i), y.From(i), n)
-		t = totals{t.main + part.main, t.xx + part.xx, t.yy + part.yy}
+		main, xx, yy = main+float64(part.main), xx+float64(part.xx), yy+float64(part.yy)
 	}
-	return t
+	return totals{float32(main), float32(xx), float32(yy)}
 }
+
+// A float32 stops growing once a term is less than half of its last place: at 2^24, if the terms are
+// ones. Long before that it drifts, by up to 2^-25 of itself with each addition. So every long sum is
+// added in pieces, and no float32 takes more than one or two thousand terms.
+const (
+	// runLen is the most terms that a kernel adds along a row, shared among eight or more lanes.
+	runLen = 16 << 10
+	// columnLen is the most that one adds down a column, where each sum has only one lane.
+	columnLen = 1 << 10
+	// longestSum is the most whose pieces a product adds up directly.
+	longestSum = 1 << 18
+)
 
 func reduceGeneric(r reduction, x, y element.Span, total int) (t totals) {
 	var xStage, yStage [stageLen]float32

@@ -69,6 +69,28 @@ func (r reference) check(t *testing.T, w Operator, x []float64, batches ...int) 
 			t.Fatalf("%s: gathered row %d gives %v, want %v", r.name, row, out[i], sums[row])
 		}
 	}
+	r.checkDistances(t, w, picks, inputs[:cols])
+	if rows > 0 {
+		// A row is at 0 from itself, so this is only within the bound if the kernel rounds each weight as Row does.
+		r.checkDistances(t, w, []int{rows / 2, 0, rows - 1}, r.values[rows/2*cols:][:cols])
+	}
+}
+
+func (r reference) checkDistances(t *testing.T, w Operator, picks []int, x []float32) {
+	t.Helper()
+	distances := slices.Repeat([]float32{77}, len(picks))
+	w.SquaredDistances(distances, picks, x)
+	unscaled := reference{cols: r.cols, largestScale: 1}
+	for i, row := range picks {
+		var want float64
+		for j, weight := range r.values[row*r.cols:][:r.cols] {
+			difference := float64(weight) - float64(x[j])
+			want += difference * difference
+		}
+		if !unscaled.isWithinBound(distances[i], want, want) || want == 0 && distances[i] != 0 {
+			t.Fatalf("%s: row %d is at %v, want %v", r.name, row, distances[i], want)
+		}
+	}
 }
 
 func (r reference) isWithinBound(sum float32, exact, mass float64) bool {

@@ -3,7 +3,6 @@ package linalg
 import (
 	"fmt"
 
-	"github.com/half/half/internal/isa"
 	"github.com/half/half/internal/scaled"
 	"github.com/half/half/microfloat"
 	"github.com/half/half/microfloat/mx"
@@ -54,46 +53,22 @@ func QuantizeTiles[S Element](w Matrix[S], f *microfloat.Format, tileRows, tileC
 	src := w.weights()
 	shape := scaled.Shape{Rows: w.Rows, Cols: w.Cols}
 	codes := f.Make(shape.Len())
-	tiling := scaled.Tiling{Cols: w.Cols, Tile: checkedTile(shape, f, tileRows, tileCols)}
-	scales := make([]float32, shape.Tiles(tiling.Tile).Len())
-	m := scaled.InTiles(shape, codes, tiling.Tile, scales)
+	tile := checkedTile(shape, f, tileRows, tileCols)
+	m := scaled.InTiles(shape, codes, tile, make([]float32, shape.Tiles(tile).Len()))
 	if src.isEmpty() {
 		return wrap(m), nil
 	}
-	// A band of tiles is read twice, the second time from the cache.
-	row := make([]float32, w.Cols)
-	tilesPerRow := shape.Tiles(m.Tile).Cols
-	for top, rows := range isa.Pieces(w.Rows, m.Tile.Rows) {
-		for i := top; i < top+rows; i++ {
-			src.Row(row, i)
-			if err := checkFinite(row, i); err != nil {
-				return nil, err
-			}
-			tiling.Measure(scales, row, int64(i*w.Cols))
+	err := m.Quantize(func(row []float32, i int) error {
+		src.Row(row, i)
+		if allFinite(row) {
+			return nil
 		}
-		band := scales[top/m.Tile.Rows*tilesPerRow:][:tilesPerRow]
-		for i, largest := range band {
-			band[i] = f.Scale(largest)
-		}
-		for i := top; i < top+rows; i++ {
-			src.Row(row, i)
-			if err := tiling.Narrow(codes.Slice(i*w.Cols, (i+1)*w.Cols), row, scales, int64(i*w.Cols)); err != nil {
-				return nil, fmt.Errorf("linalg: row %d: %w", i, err)
-			}
-		}
+		return scaled.CheckFinite(row, 0)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("linalg: %w", err)
 	}
 	return wrap(m), nil
-}
-
-func checkFinite(row []float32, i int) error {
-	// One vector pass clears nearly every row, since a NaN or an infinity spoils the sum.
-	if sum := Dot(row, row); sum-sum == 0 {
-		return nil
-	}
-	if err := scaled.CheckFinite(row, 0); err != nil {
-		return fmt.Errorf("linalg: row %d: %w", i, err)
-	}
-	return nil
 }
 
 // NewBlocks returns the matrix whose elements are b, row after row. Its rows have
@@ -102,11 +77,25 @@ func checkFinite(row []float32, i int) error {
 // It copies neither b's bytes nor its TensorScale. It panics unless b has
 // rows×cols elements, and a row is whole blocks.
 func NewBlocks(rows, cols int, b *mx.Blocks) Operator {
+	checkBlocks(rows, cols, b)
+	return wrap(scaled.InBlocks(scaled.Shape{Rows: rows, Cols: cols}, b))
+}
+
+// NewRowBlocks is [NewBlocks] for NVFP4 with a tensor scale for each row, in place of b's own. That is the
+// encoding of a [Store] of NVFP4. It copies nothing, and also panics unless there is a scale for each row.
+func NewRowBlocks(rows, cols int, b *mx.Blocks, rowScales []float32) Operator {
+	checkBlocks(rows, cols, b)
+	if b.Scheme != mx.NVFP4 || len(rowScales) != rows {
+		panic(fmt.Sprintf("linalg: %d rows of %v cannot have %d tensor scales", rows, b.Scheme, len(rowScales)))
+	}
+	return wrap(scaled.InRowBlocks(scaled.Shape{Rows: rows, Cols: cols}, b, rowScales))
+}
+
+func checkBlocks(rows, cols int, b *mx.Blocks) {
 	checkPacked(rows, cols, b.Slice(0, b.Elements.Len).Elements)
 	if blockLen := b.Scheme.BlockLen(); cols%blockLen != 0 {
 		panic(fmt.Sprintf("linalg: a row of %d elements is not whole blocks of %d", cols, blockLen))
 	}
-	return wrap(scaled.InBlocks(scaled.Shape{Rows: rows, Cols: cols}, b))
 }
 
 func wrap(m *scaled.Matrix) Operator { return &weights{packedOperand(m), m.Rows, m.Cols} }

@@ -351,14 +351,25 @@ func TestScaledShapesReachTheFusedKernels(t *testing.T) {
 		size := len(q.codes.Data)
 		kerneltest.RequireReaches(t, kernel, isa.IceLake, size, func(codes []byte) { q.withCodes(codes).MulVec(y, x) })
 		for _, call := range []func(w Operator){
-			func(w Operator) { w.MulBatch(NewMatrix[float32](3, n, nil), NewMatrix[float32](3, n, nil)) },
 			func(w Operator) { w.MulRows(y[:1], []int{0}, x) },
+			func(w Operator) { w.SquaredDistances(y[:1], []int{0}, x) },
 			func(w Operator) { w.RowNorms(y) },
 			func(w Operator) { w.T().MulVec(y, x) },
 		} {
 			kerneltest.RequireReaches(t, strings.Replace(kernel, "dot", "strip", 1), isa.IceLake, size, func(codes []byte) {
 				call(q.withCodes(codes))
 			})
+		}
+		for set := range kerneltest.Paths() {
+			want := strings.Replace(kernel, "dot", "strip", 1)
+			if set.Has(isa.IceLake) {
+				want = strings.Replace(kernel, "dot", "batch", 1) + "AVX512"
+			}
+			if set != isa.None {
+				require.Equal(t, want, kerneltest.FirstReader(t, size, func(codes []byte) {
+					q.withCodes(codes).MulBatch(NewMatrix[float32](3, n, nil), NewMatrix[float32](3, n, nil))
+				}))
+			}
 		}
 	}
 	kerneltest.RequirePreemptible(t, func(y []float32, data []byte) {
@@ -376,13 +387,13 @@ func TestOrdinaryRowsAreNotWidened(t *testing.T) {
 		for _, q := range everyKind(rng, 9, 256, 2, 128) {
 			w := q.operator().(*weights)
 			p := product{m: 2, n: 9, k: 256, alpha: 1, b: w.transposed(), kernels: kernels()}
-			if p.fusedDepth() == 0 {
+			if !w.fuses() {
 				continue
 			}
 			var s scratch
-			p.a, p.c = plain(view{spanOf(fixture.Normal[float32](3*256, 1)), 256, 1}), view{spanOf(make([]float32, 3*9)), 9, 1}
-			p.multiplyByCodes(region{0, 2, 0, 9}, &s)
-			assert.Empty(t, s.stage, "%v", q)
+			p.a = plain(rowsAt(spanOf(fixture.Normal[float32](3*256, 1)), 256))
+			p.sumCodes(s.sums.grid(2, 9), region{0, 2, 0, 9}, &s)
+			assert.Empty(t, s.narrow, "%v", q)
 		}
 	})
 }

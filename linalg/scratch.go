@@ -3,7 +3,9 @@ package linalg
 import (
 	"math/bits"
 	"sync"
-	"unsafe"
+
+	"github.com/half/half/internal/isa"
+	"github.com/half/half/internal/scaled"
 )
 
 // lineLen is the number of float32s in a cache line.
@@ -11,7 +13,13 @@ const lineLen = 16
 
 // scratch is one goroutine's working memory. It holds stale values, which
 // padding rows and columns multiply into sums that nothing reads.
-type scratch struct{ a, b, sums, stage, narrow buffer }
+type scratch struct {
+	a, b, sums    buffer // the packed operands, and their sums
+	totals        buffer // of a sum that is too long for one go
+	stage, narrow buffer // whatever is on its way to those
+	order         []int
+	fused         scaled.Room
+}
 
 var scratchPool = sync.Pool{New: func() any { return new(scratch) }}
 
@@ -22,16 +30,17 @@ func (b *buffer) take(n int) []float32 {
 	if len(*b) < n {
 		// Rounding up to an eighth of a power of two spares growing for every new size.
 		fresh := make([]float32, roundUp(n, 1<<bits.Len(uint(n)/16))+lineLen)
-		*b = fresh[-uintptr(unsafe.Pointer(&fresh[0]))/4%lineLen:]
+		*b = isa.FromLine(fresh)
 	}
 	return (*b)[:n]
 }
 
 // grid returns rows with at least a line to spare after each. The spare line
 // takes a kernel's overrun, and keeps rows out of each other's cache sets.
+// Rows are added up to a multiple of four, which is the fewest that some kernels write.
 func (b *buffer) grid(rows, cols int) grid {
 	pitch := roundUp(cols, lineLen) + lineLen
-	return grid{b.take(rows * pitch), pitch, lineLen}
+	return grid{b.take(roundUp(rows, 4) * pitch), pitch, lineLen}
 }
 
 // panels returns room for an even number of panels. A panel is a line's columns,
@@ -64,7 +73,16 @@ func (g grid) add(other grid, rows, cols int) {
 	}
 }
 
-// view is for a grid whose rows are contiguous.
-func (g grid) view() view { return view{spanOf(g.data), g.rowPitch, 1} }
+// clear sets the first rows×cols to zero. The rows must be contiguous.
+func (g grid) clear(rows, cols int) {
+	for i := range rows {
+		clear(g.row(i)[:cols])
+	}
+}
+
+func (g grid) hasContiguousRows() bool { return g.linePitch == lineLen }
+
+// view returns a grid whose rows are contiguous as a view.
+func (g grid) view() view { return rowsAt(spanOf(g.data), g.rowPitch) }
 
 func roundUp(n, unit int) int { return (n + unit - 1) / unit * unit }

@@ -27,13 +27,21 @@ func (p *product) share() {
 // regions cuts c into pieces whose sums fit the scratch space, and further
 // until they share out evenly.
 func (p *product) regions(workers int) (rows, cols split) {
-	rows, cols = split{p.m, p.m, 1}, splitOf(p.n, skinnyCols, lineLen)
-	if p.method == byCodeRows {
-		cols = splitOf(p.n, skinnyCols, scaled.Step)
-	}
-	if p.method == byTiles {
+	rows = split{p.m, p.m, 1}
+	switch {
+	case p.method == byTiles && p.k > longestSum:
+		// The totals of a very long sum take as much room again.
+		rows = splitOf(p.m, p.kernels.regionRows/4, p.kernels.tileRows)
+		cols = splitOf(p.n, p.kernels.regionCols, p.kernels.tileCols)
+	case p.method == byTiles:
 		rows = splitOf(p.m, p.kernels.regionRows, p.kernels.tileRows)
 		cols = splitOf(p.n, p.kernels.regionCols, p.kernels.tileCols)
+	case p.method == byCodeRows:
+		cols = splitOf(p.n, skinnyCols, scaled.Step)
+	case p.method == byRows && p.b.isTurned:
+		cols = splitOf(p.n, turnedCols, lineLen)
+	default:
+		cols = splitOf(p.n, skinnyCols, lineLen)
 	}
 	// From eight regions a worker, an uneven share costs less than more packing.
 	for n := rows.parts * cols.parts; n%workers != 0 && n < 8*workers; n = rows.parts * cols.parts {

@@ -10,6 +10,8 @@ const (
 	rowInputs = 8
 	// skinnyCols is a region's width: one input's sums then fill half of L1.
 	skinnyCols = 4096
+	// turnedCols is its width if the weights must be transposed first. A few rows of their copy then stay in L1.
+	turnedCols = 512
 	// slabLen is the number of weights in a slab, unless one slabUnit has more.
 	slabLen = 16 << 10
 	// slabUnit is a multiple of the rows that any kernel takes together.
@@ -22,33 +24,26 @@ const (
 
 func slabRows(rowLen int) int { return max(1, slabLen/slabUnit/rowLen) * slabUnit }
 
-// multiplyByDots takes each sum as a dot product.
-func (p *product) multiplyByDots(r region, s *scratch) {
-	sums := s.sums.grid(roundUp(p.m, blockInputs), r.cols)
-	p.addDots(sums, r.col, r.cols, 0, s)
-	p.finish(r, sums)
-}
-
-// addDots adds the terms from start on to the sums of some columns of c. If
-// start is 0, it sets them.
-func (p *product) addDots(sums grid, col, cols, start int, s *scratch) {
-	inputRows := roundUp(p.m, blockInputs)
-	passes := splitOf(p.k-start, inputLen, 4*groupLen)
+// sumDots takes each sum of a region as a dot product.
+func (p *product) sumDots(sums grid, r region, s *scratch) {
+	passes := splitOf(p.k, inputLen, 4*groupLen)
+	if !p.b.isTurned {
+		passes = splitOf(p.k, turnedCols, 4*groupLen) // What is transposed stays in L1.
+	}
 	for pass := range passes.parts {
 		at, depth := passes.part(pass)
-		at += start
-		inputs := s.a.grid(inputRows, depth)
+		inputs := s.a.grid(p.m, depth)
 		pack(inputs, p.a.view.corner(0, at), p.m, depth)
 		partial := sums
 		if at > 0 {
-			partial = s.b.grid(inputRows, cols)
+			partial = s.b.grid(p.m, r.cols)
 		}
-		for j, rows := range isa.Pieces(cols, slabRows(depth)) {
-			slab := p.b.corner(at, col+j).elements(depth, rows, &s.stage).transposed()
+		for j, rows := range isa.Pieces(r.cols, slabRows(depth)) {
+			slab := p.b.corner(at, r.col+j).transposed().contiguousRows(rows, depth, s)
 			p.dotSlab(grid{partial.data[j:], partial.rowPitch, lineLen}, slab, rows, inputs, depth)
 		}
 		if at > 0 {
-			sums.add(partial, p.m, cols)
+			sums.add(partial, p.m, r.cols)
 		}
 	}
 }
@@ -65,25 +60,24 @@ func (p *product) dotSlab(sums grid, slab view, rows int, inputs grid, depth int
 	}
 }
 
-// multiplyByRows adds multiples of the weights' rows to the sums.
-func (p *product) multiplyByRows(r region, s *scratch) {
-	sums := s.sums.grid(p.m, r.cols)
-	p.sumRows(sums, r, s)
-	p.finish(r, sums)
-}
-
+// sumRows makes the sums of a region by adding up multiples of the weights' rows.
 func (p *product) sumRows(sums grid, r region, s *scratch) {
-	for i := range p.m {
-		clear(sums.row(i)[:r.cols])
-	}
-	for at, depth := range isa.Pieces(p.k, inputLen) {
+	for at, depth := range isa.Pieces(p.k, columnLen) {
 		inputs := s.a.grid(p.m, depth)
 		pack(inputs, p.a.view.corner(0, at), p.m, depth)
+		partial := sums
+		if at > 0 {
+			partial = s.b.grid(p.m, r.cols)
+		}
+		partial.clear(p.m, r.cols)
 		for top, rows := range isa.Pieces(depth, slabRows(r.cols)) {
-			slab := p.b.corner(at+top, r.col).elements(rows, r.cols, &s.stage)
+			slab := p.b.corner(at+top, r.col).contiguousRows(rows, r.cols, s)
 			for i := range p.m {
-				addRows(sums.row(i)[:r.cols], inputs.row(i)[top:top+rows], slab)
+				addRows(partial.row(i)[:r.cols], inputs.row(i)[top:top+rows], slab)
 			}
+		}
+		if at > 0 {
+			sums.add(partial, p.m, r.cols)
 		}
 	}
 }

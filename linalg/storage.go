@@ -6,6 +6,7 @@ import (
 
 	"github.com/half/half"
 	"github.com/half/half/internal/element"
+	"github.com/half/half/internal/scaled"
 	"github.com/half/half/microfloat"
 	"github.com/half/half/microfloat/mx"
 )
@@ -33,15 +34,17 @@ type Storage struct {
 	_ struct{} // so that fields can be added
 }
 
-// StorageOf returns [errors.ErrUnsupported] for a type that embeds an Operator,
-// since nothing shows what such a type adds to the weights.
+// StorageOf says how w's weights lie in memory. It returns [errors.ErrUnsupported] for a
+// type that embeds an Operator, since nothing shows what such a type adds to the weights.
+//
+// NVFP4 with a second scale for each row, as a [Store] has it, fits neither [NewScaled] nor [NewBlocks]
+// as it lies. It is described as tiles of 1×16, whose Scales are worked out into new memory.
 func StorageOf(w Operator) (Storage, error) {
-	own, isOwn := weightsOf(w)
-	if !isOwn {
-		return Storage{}, fmt.Errorf("linalg: a %T is not one of this package's Operators, "+
-			"and may compute more than its weights hold: %w", w, errors.ErrUnsupported)
+	own, err := ownWeights(w)
+	if err != nil {
+		return Storage{}, err
 	}
-	s := Storage{Rows: own.rows, Cols: own.cols, Transposed: !own.hasContiguousRows()}
+	s := Storage{Rows: own.rows, Cols: own.cols, Transposed: own.isTurned}
 	if s.Transposed {
 		own.operand = own.transposed()
 		s.Rows, s.Cols = s.Cols, s.Rows
@@ -52,15 +55,43 @@ func StorageOf(w Operator) (Storage, error) {
 		return s, nil
 	}
 	s.Row, s.Col, s.Stride = own.row, own.col, m.Cols
+	if m.HasSecondScaleByRow() {
+		m = m.CutInTiles(scaled.Window{Row: s.Row, Rows: s.Rows, Cols: m.Cols})
+		s.Row = 0
+	}
 	s.Codes, s.Scales = m.Codes, m.Scales
 	s.TileRows, s.TileCols = m.Tile.Rows, m.Tile.Cols
 	if m.Scheme != 0 {
-		s.Blocks = &mx.Blocks{Scheme: m.Scheme, Elements: m.Codes, Scales: m.ScaleCodes, TensorScale: *m.TensorScale}
+		s.Blocks = m.Blocks()
 	}
 	return s, nil
 }
 
-// matrixAt takes a view with contiguous rows.
+// CopyCodes returns the window's codes in new memory, row after row as they are stored, whether or not they are Transposed.
+// Each row is padded with code 0 to stride codes. It panics unless that many hold a row and fill whole bytes.
+func (s Storage) CopyCodes(stride int) microfloat.Vector {
+	if s.Plain != nil || stride < s.Cols || scaled.WholeBytes(s.Codes.Format, stride) != stride {
+		panic(fmt.Sprintf("linalg: cannot copy rows of %d codes in %v to a stride of %d", s.Cols, s.Codes.Format, stride))
+	}
+	return scaled.CutCodes(s.Codes, s.Stride, scaled.Window{Row: s.Row, Rows: s.Rows, Col: s.Col, Cols: s.Cols}, stride)
+}
+
+// ownWeights is weightsOf, with an error for an Operator of another package.
+func ownWeights(w Operator) (weights, error) {
+	own, isOwn := weightsOf(w)
+	if !isOwn {
+		return weights{}, fmt.Errorf("linalg: a %T is not one of this package's Operators, "+
+			"and may compute more than its weights hold: %w", w, errors.ErrUnsupported)
+	}
+	return own, nil
+}
+
+// Packed implements scaled.Holder, through which package checkpoint saves codes as they are.
+func (w *weights) Packed() (m *scaled.Matrix, window scaled.Window, isTransposed bool) {
+	return w.packed, w.window(w.rows, w.cols), w.isTurned
+}
+
+// matrixAt returns v as a Matrix of its own element type. v must not be a transpose.
 func matrixAt(v view, rows, cols int) Operator {
 	switch v.Kind {
 	case element.Half:
@@ -72,9 +103,9 @@ func matrixAt(v view, rows, cols int) Operator {
 }
 
 func typedMatrixAt[T Element](v view, rows, cols int) Matrix[T] {
-	m := Matrix[T]{Rows: rows, Cols: cols, Stride: max(v.rowStep, cols)}
+	m := Matrix[T]{Rows: rows, Cols: cols, Stride: max(v.stride, cols)}
 	if rows > 0 && cols > 0 {
-		m.Data = element.Slice[T](v.Span, (rows-1)*v.rowStep+cols)
+		m.Data = element.Slice[T](v.Span, (rows-1)*v.stride+cols)
 	}
 	return m
 }

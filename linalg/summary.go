@@ -35,31 +35,35 @@ func wideSquares(x element.Span, n int) (sum float64) {
 	return sum
 }
 
+// summaryStep is how many elements the kernels of this file take at a time.
+const summaryStep = 64
+
 // A power says whether total adds elements or their squares.
 type power bool
 
 const ofValues, ofSquares power = false, true
 
-func total(x element.Span, n int, p power) (sum float32) {
-	for at, n := range isa.Chunks(n) {
+func total(x element.Span, n int, p power) float32 {
+	var sum float64
+	for at, n := range isa.Pieces(n, runLen) {
 		part, done := totalVectors(x.From(at), n, p)
-		if done < n {
-			part += totalGeneric(x.From(at+done), n-done, p)
+		switch {
+		case done == n:
+		case p == ofSquares:
+			// This kernel takes any tail, where the portable loop would take longer than all the rest.
+			part += reduceChunk(products, x.From(at+done), x.From(at+done), n-done).main
+		default:
+			part += totalGeneric(x.From(at+done), n-done)
 		}
-		sum += part
+		sum += float64(part)
 	}
-	return sum
+	return float32(sum)
 }
 
-func totalGeneric(x element.Span, n int, p power) (sum float32) {
+func totalGeneric(x element.Span, n int) (sum float32) {
 	var stage [stageLen]float32
 	for at, n := range isa.Pieces(n, stageLen) {
-		values := widened(stage[:n], x.From(at))
-		if p == ofSquares {
-			sum += dotFloats(values, values)
-		} else {
-			sum += sumFloats(values)
-		}
+		sum += sumFloats(widened(stage[:n], x.From(at)))
 	}
 	return sum
 }
@@ -112,8 +116,12 @@ func extremes(x element.Span, n int) (least, greatest float32) {
 	r := bitRange{lowest: math.MaxUint32, highestSigned: math.MinInt32}
 	for at, n := range isa.Chunks(n) {
 		done := r.addVectors(x.From(at), n)
-		if done < n {
-			r.addAll(x.From(at+done), n-done)
+		switch {
+		case done == n:
+		case done > 0:
+			r.addVectors(x.From(at+n-summaryStep), summaryStep) // Seeing an element twice does no harm.
+		default:
+			r.addAll(x.From(at), n)
 		}
 	}
 	// If all have one sign, the one nearest to zero is at one end.

@@ -9,9 +9,6 @@ import (
 	"github.com/half/half/internal/isa"
 )
 
-// summaryStep is how many elements these kernels take at a time.
-const summaryStep = 64
-
 // totalVectors adds up as many elements as it returns.
 func totalVectors(x element.Span, n int, p power) (sum float32, done int) {
 	done = isa.Whole(n, summaryStep)

@@ -1,6 +1,9 @@
 package linalg
 
-import "github.com/half/half/internal/isa"
+import (
+	"github.com/half/half/internal/isa"
+	"github.com/half/half/internal/scaled"
+)
 
 // A tiling is the state of one region's product by tiles.
 //
@@ -16,7 +19,14 @@ type tiling struct {
 	packedA, packedB grid
 	byPairs          bool // the slab is packed as pairs
 	smallestOfB      int
+
+	// If a is codes that a kernel can decode to BF16s, their scales are left for the micro-kernel to apply to its sums.
+	decodes bool
+	band    scaled.Pass // over the band in hand, and the slab
 }
+
+// rowScales has a scale for each row of a tile.
+type rowScales [12]float32
 
 // multiplyByTiles keeps the region's sums in float32 until k is done.
 func (p *product) multiplyByTiles(r region, s *scratch) {
@@ -24,12 +34,13 @@ func (p *product) multiplyByTiles(r region, s *scratch) {
 	band := min(size.bandRows, roundUp(r.rows, size.tileRows))
 	t := tiling{product: p, region: r, stripRows: band}
 	t.slabDepth = tileDepth * max(1, size.slabCols/roundUp(r.cols, size.tileCols))
-	if r.cols <= fewCols && p.a.colStep == 1 {
+	if r.cols <= fewCols && !p.a.isTurned {
 		t.stripRows = size.tileRows // too little work to hide a trip through L2
 	}
 	if p.a.packed != nil {
 		const leastDecoded = 12 // Fewer rows do not repay choosing a way to decode them.
 		t.stripRows = min(max(t.stripRows, leastDecoded), band)
+		t.decodes = !p.a.isTurned && p.a.col%scaled.Step == 0 && size.entry == avx512Entry && p.a.packed.DecodesToBF16()
 	}
 	// With one slab, every band can use the same sums, which stay in cache.
 	sumRows := band
@@ -40,34 +51,55 @@ func (p *product) multiplyByTiles(r region, s *scratch) {
 	t.packedA = s.a.grid(roundUp(t.stripRows, groupLen), tileDepth)
 	for ; t.start < p.k; t.start += t.depth {
 		t.depth = min(t.slabDepth, p.k-t.start)
-		t.packB(p.suitsPairs(), s)
+		t.packB(t.suitsPairs(), s)
 		isLast := t.start+t.depth == p.k
 		for top, rows := range isa.Pieces(r.rows, band) {
 			bandSums, later := sums.corner(top%sumRows, 0), lookahead{}
 			if isLast {
 				later = lookaheadOf(p.c.corner(r.row+top, r.col), rows, r.cols)
 			}
+			if t.decodes {
+				t.band = p.a.packed.NewPass(p.a.corner(r.row+top, t.start).window(rows, t.depth).InSteps(), &s.fused)
+			}
 			for i, n := range isa.Pieces(rows, t.stripRows) {
 				t.multiplyStrip(bandSums.corner(i, 0), top+i, n, &later, s)
 			}
+			if t.decodes {
+				t.band.SpoilDoubtful(scaled.Sums{Data: bandSums.data, Inputs: r.cols, InputPitch: 1, RowPitch: bandSums.rowPitch})
+			}
 			if isLast {
-				p.finishBand(region{r.row + top, rows, r.col, r.cols}, bandSums, s)
+				t.finishBand(region{r.row + top, rows, r.col, r.cols}, bandSums, s)
 			}
 		}
 	}
 }
 
-func (p *product) finishBand(band region, sums grid, s *scratch) {
-	if p.c.colStep == 1 {
-		p.finish(band, sums)
-	} else {
-		p.finishTurned(band, sums, &s.stage)
-	}
+func (t *tiling) suitsPairs() bool {
+	return t.b.packed == nil && (t.decodes || t.a.holdsBF16s()) && t.kernels.canTakePairs(t.b)
 }
 
-func (t *tiling) packA(row, rows, at, depth int, s *scratch) {
-	src := t.a.corner(row, at)
-	if t.byPairs {
+func (t *tiling) finishBand(band region, sums grid, s *scratch) {
+	if t.decodes && !sums.isFinite(band.rows, band.cols) {
+		byInputs := t.turned()
+		byInputs.mendDots(sums.view().transposed(), region{band.col, band.cols, band.row, band.rows}, s)
+	}
+	t.finish(band, sums, &s.stage)
+}
+
+// rowInBand returns the place of one of the region's rows in the pass over its band.
+func (t *tiling) rowInBand(row int) int { return t.a.row + t.row + row - t.band.Row }
+
+// packA packs some of the region's rows, from a column of the slab on.
+func (t *tiling) packA(top, rows, at, depth int, s *scratch) {
+	src := t.a.corner(t.row+top, t.start+at)
+	switch {
+	case t.decodes:
+		if t.byPairs && !cannotFlush(scaled.SmallestField, t.smallestOfB) {
+			t.packB(false, s)
+		}
+		t.band.Decode(t.packedA.data, t.packedA.rowPitch, t.rowInBand(top), rows, at, depth, t.byPairs)
+		return
+	case t.byPairs:
 		smallestOfA := packPairsOfA(t.packedA, src.asBF16s(rows, depth, s), rows, depth, &s.stage)
 		if cannotFlush(smallestOfA, t.smallestOfB) {
 			return
@@ -94,7 +126,7 @@ func (t *tiling) packB(byPairs bool, s *scratch) {
 func (t *tiling) multiplyStrip(sums grid, top, rows int, later *lookahead, s *scratch) {
 	panels := roundUp(t.cols, lineLen) / lineLen
 	for at, depth := range isa.Pieces(t.depth, tileDepth) {
-		t.packA(t.row+top, rows, t.start+at, depth, s)
+		t.packA(top, rows, at, depth, s)
 		soon := t.partAfter(top, rows, at+depth)
 		add := t.start+at > 0
 		for i := 0; i < rows; i += t.kernels.tileRows {
@@ -102,12 +134,34 @@ func (t *tiling) multiplyStrip(sums grid, top, rows int, later *lookahead, s *sc
 			if soon.runs <= 0 {
 				next = later
 			}
-			if t.byPairs {
-				multiplyPairs(sums.corner(i, 0), t.packedA.row(i), t.packedB.corner(at/2, 0), panels, pairsIn(depth), add, next)
-			} else {
-				t.kernels.multiplyTiles(sums.corner(i, 0), t.packedA.row(i), t.packedB.corner(at, 0), panels, depth, add, next)
+			tiles, a := sums.corner(i, 0), t.packedA.row(i)
+			switch {
+			case t.decodes:
+				t.multiplyDecoded(tiles, a, region{top + i, min(rows-i, t.kernels.tileRows), at, depth}, next)
+			case t.byPairs:
+				multiplyPairs(tiles, a, t.packedB.corner(at/2, 0), panels, pairsIn(depth), add, next, nil)
+			default:
+				t.kernels.multiplyTiles(tiles, a, t.packedB.corner(at, 0), panels, depth, add, next)
 			}
 		}
+	}
+}
+
+// multiplyDecoded runs the micro-kernel on a part of the slab, whose weights are in a. It stops wherever their scales change.
+func (t *tiling) multiplyDecoded(sums grid, a []float32, part region, next *lookahead) {
+	panels := roundUp(t.cols, lineLen) / lineLen
+	var scales rowScales
+	for done := 0; done < part.cols; {
+		at := part.col + done
+		depth := min(part.cols-done, t.band.ScalesAt(scales[:part.rows], t.rowInBand(part.row), at))
+		add := t.start+at > 0
+		if t.byPairs {
+			multiplyPairs(sums, a[done/2:], t.packedB.corner(at/2, 0), panels, pairsIn(depth), add, next, &scales)
+		} else {
+			b := t.packedB.corner(at, 0)
+			multiplyTilesAVX512(&sums.data[0], &a[done], &b.data[0], 4*sums.rowPitch, 4*b.linePitch, panels, depth, add, next, &scales)
+		}
+		done += depth
 	}
 }
 
@@ -135,10 +189,10 @@ func (t *tiling) partAfter(top, rows, at int) lookahead {
 }
 
 func lookaheadOf(v view, rows, cols int) lookahead {
-	if v.colStep != 1 {
-		v, rows, cols = v.transposed(), cols, rows
+	if v.isTurned {
+		rows, cols = cols, rows
 	}
-	return lookahead{uintptr(v.Start), rows, cols * v.Kind.Size(), v.rowPitch()}
+	return lookahead{uintptr(v.Start), rows, cols * v.Kind.Size(), v.pitch()}
 }
 
 // multiplyTilesGeneric works on 2×4 sums at a time, which fit any CPU's registers.

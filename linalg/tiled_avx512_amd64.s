@@ -68,6 +68,13 @@
 	VPXORD     first, first, first \
 	VPXORD     second, second, second
 
+// SCALE takes the row's scale at AX, and moves on to the next.
+#define SCALE(first, second) \
+	VBROADCASTSS (AX), Z26           \
+	VMULPS       Z26, first, first   \
+	VMULPS       Z26, second, second \
+	ADDQ         $4, AX
+
 #define WIDE_ADD(first, second) VADDPS (row), first, first; VADDPS 64(row), second, second
 #define WIDE_STORE(first, second) VMOVAPS first, (row); VMOVAPS second, 64(row)
 #define NARROW_ADD(first, second) VADDPS (row), first, first
@@ -102,6 +109,11 @@ last:                                                 \
 	JEQ        summed                                 \
 	STEP(ADD, LOAD, ROW, 0)                           \
 summed:                                               \
+	MOVQ       scales+72(FP), AX                      \
+	TESTQ      AX, AX                                 \
+	JEQ        scaled                                 \
+	EACH_ROW(SCALE)                                   \
+scaled:                                               \
 	CMPB       add+56(FP), $0                         \
 	JEQ        store                                  \
 	EACH_ROW(ADD_OLD)                                 \
@@ -146,14 +158,14 @@ tile:                                                    \
 	VZEROUPPER                                                   \
 	RET
 
-TEXT ·multiplyTilesAVX512(SB), NOSPLIT, $0-72
+TEXT ·multiplyTilesAVX512(SB), NOSPLIT, $0-80
 	NEEDS(ISA_AVX512)
 	WIDE_TILES(FMA_BY_NUMBER, lastPanel512<>)
 
 BODY(lastPanel512<>, 0)
 	NARROW_TILE(FMA_BY_NUMBER)
 
-TEXT ·multiplyPairsAVX512(SB), NOSPLIT, $0-72
+TEXT ·multiplyPairsAVX512(SB), NOSPLIT, $0-80
 	NEEDS(ISA_AVX512|ISA_BF16)
 	WIDE_TILES(VDPBF16PS, lastPairPanel512<>)
 

@@ -71,7 +71,7 @@ func TestLongTransposes(t *testing.T) {
 		rng := seeded()
 		for _, q := range []*quantized{
 			inTiles(rng, microfloat.E4M3FN, inputLen+300, 40, 1, 40), inBlocks(rng, mx.MXFP4, 5, 2*skinnyCols+32),
-			inBlocks(rng, mx.NVFP4, 300, 304), inTiles(rng, microfloat.E4M3FN, scaled.DotLen+5, 72, 1, 72),
+			inBlocks(rng, mx.NVFP4, 300, 304), inTiles(rng, microfloat.E4M3FN, scaled.PassLen+5, 72, 1, 72),
 		} {
 			q.reference().transposed().check(t, q.operator().T(), generate(13*q.rows, rng.NormFloat64), 1, 5, 13)
 		}

@@ -1,11 +1,6 @@
 package linalg
 
-import (
-	"fmt"
-
-	"github.com/half/half/internal/element"
-	"github.com/half/half/internal/isa"
-)
+import "fmt"
 
 // weights is the Operator behind packed codes, and behind any transpose.
 type weights struct {
@@ -34,8 +29,14 @@ func (w *weights) Row(dst []float32, i int) {
 	if i < 0 || i >= w.rows || len(dst) != w.cols {
 		panic(fmt.Sprintf("linalg: cannot copy row %d of a %d×%d matrix into %d elements", i, w.rows, w.cols, len(dst)))
 	}
-	if w.cols > 0 {
-		w.corner(i, 0).loadRow(dst)
+	if w.cols == 0 {
+		return
+	}
+	row := weights{w.corner(i, 0), 1, w.cols}
+	isOwnRow := w.packed == nil && !w.isTurned && row.Span == spanOf(dst)
+	if !isOwnRow {
+		row.checkApartFrom(footprintOf(dst))
+		row.loadRow(dst)
 	}
 }
 
@@ -43,11 +44,17 @@ func (w *weights) MulVec(dst, x []float32) {
 	if len(x) != w.cols || len(dst) != w.rows {
 		panic(vectorMismatch(w.rows, w.cols, len(x), len(dst)))
 	}
+	checkApart(dst, x)
+	w.checkApartFrom(footprintOf(dst))
+	w.mulVec(dst, x)
+}
+
+func (w *weights) mulVec(dst, x []float32) {
 	if w.packed == nil {
 		gemv(1, w.view, x, 0, dst)
 		return
 	}
-	w.multiply(view{spanOf(dst), w.rows, 1}, view{spanOf(x), w.cols, 1}, 1)
+	w.multiply(rowsAt(spanOf(dst), w.rows), rowsAt(spanOf(x), w.cols), 1)
 }
 
 func (w *weights) MulBatch(dst, x Matrix[float32]) { Linear(dst, x, w) }
@@ -58,76 +65,18 @@ func (w *weights) multiply(dst, x view, inputs int) {
 	p.compute()
 }
 
-func (w *weights) MulRows(dst []float32, rows []int, x []float32) {
-	if len(x) != w.cols || len(dst) != len(rows) {
-		panic(fmt.Sprintf("linalg: cannot multiply %d rows of a %d×%d matrix by %d elements into %d",
-			len(rows), w.rows, w.cols, len(x), len(dst)))
-	}
-	for _, row := range rows {
-		if row < 0 || row >= w.rows {
-			panic(fmt.Sprintf("linalg: a %d×%d matrix has no row %d", w.rows, w.cols, row))
-		}
-	}
-	switch {
-	case w.cols == 0:
-		clear(dst)
-	case w.packed == nil && w.hasContiguousRows():
-		w.mulPlainRows(dst, rows, x)
-	default:
-		s := scratchPool.Get().(*scratch)
-		w.mulOtherRows(dst, rows, x, s)
-		scratchPool.Put(s)
+// part returns n rows from top on. There must be at least one, and at least one column.
+func (w *weights) part(top, n int) weights { return weights{w.corner(top, 0), n, w.cols} }
+
+// fuses reports whether the fused kernels can sum along the rows.
+func (w *weights) fuses() bool { return w.packed != nil && !w.isTurned && w.packed.Fuses() }
+
+func (w *weights) checkHasRow(i int) {
+	if i < 0 || i >= w.rows {
+		w.panicForRow(i)
 	}
 }
 
-// mulPlainRows starts to fetch each row while it multiplies one before it.
-func (w *weights) mulPlainRows(dst []float32, rows []int, x []float32) {
-	const rowsAhead, mostFetched = 2, 4096 // Past so many bytes, the CPU has seen the stream for itself.
-	size, input := min(w.cols*w.Kind.Size(), mostFetched), spanOf(x)
-	for i, row := range rows {
-		if i+rowsAhead < len(rows) {
-			prefetch(w.at(rows[i+rowsAhead], 0).Start, size)
-		}
-		dst[i] = reduce(products, w.at(row, 0), input, w.cols, w.cols).main
-	}
-}
-
-// stripCols returns how many of the first columns the strip kernel should take, for sums along rows.
-func (w *weights) stripCols() int {
-	if w.packed == nil || !w.hasContiguousRows() {
-		return 0
-	}
-	return w.packed.StripCols(w.window(w.rows, w.cols))
-}
-
-// from returns the weights without their first columns.
-func (w *weights) from(col int) weights { return weights{w.corner(0, col), w.rows, w.cols - col} }
-
-// mulOtherRows widens only what the strip kernel cannot do.
-func (w *weights) mulOtherRows(dst []float32, rows []int, x []float32, s *scratch) {
-	fused := w.stripCols()
-	if fused == 0 {
-		for i, row := range rows {
-			dst[i] = w.dotRow(row, spanOf(x), s)
-		}
-		return
-	}
-	w.packed.MultiplyRows(dst, w.window(w.rows, fused), rows, x[:fused], s.a.take(fused))
-	rest := w.from(fused)
-	for i, row := range rows {
-		if rest.cols > 0 {
-			dst[i] += rest.dotRow(row, spanOf(x[fused:]), s)
-		}
-		if dst[i]-dst[i] != 0 {
-			dst[i] = w.dotRow(row, spanOf(x), s)
-		}
-	}
-}
-
-// dotRow returns a row's dot product with x, as the widened matrix gives it.
-func (w *weights) dotRow(row int, x element.Span, s *scratch) (sum float32) {
-	for at, n := range isa.Pieces(w.cols, inputLen) {
-		sum += reduce(products, w.corner(row, at).rowSpan(n, &s.stage), x.From(at), n, n).main
-	}
-	return sum
+func (w *weights) panicForRow(i int) {
+	panic(fmt.Sprintf("linalg: a %d×%d matrix has no row %d", w.rows, w.cols, i))
 }

@@ -1,40 +1,35 @@
 package main
 
 import (
-	"github.com/half/half"
+	"log"
+
 	"github.com/half/half/linalg"
 	"github.com/half/half/microfloat"
 )
 
-// A cache has one head's keys or values, a row for each position.
-type cache struct {
-	linalg.Operator
-	set func(position int, row []float32)
+// A cache has a layer's keys or its values: a Store for each head, with a row for each position.
+type cache []*linalg.Store
+
+// newCache has room for so many positions, and grows past them if need be.
+func (m *llama) newCache(room int) cache {
+	c := make(cache, m.KeyHeads)
+	for i := range c {
+		if m.hasFP8Cache {
+			c[i] = linalg.NewScaledStore(m.HeadLen, microfloat.E2M5FN)
+		} else {
+			c[i] = linalg.NewStore[float32](m.HeadLen)
+		}
+		c[i].Grow(room)
+	}
+	return c
 }
 
-func (m *llama) newCaches(room int) []cache {
-	caches := make([]cache, m.KeyHeads)
-	for i := range caches {
-		if m.hasFP8Cache {
-			caches[i] = newFP8Cache(room, m.HeadLen)
-		} else {
-			caches[i] = newWideCache(room, m.HeadLen)
+// add takes one position's rows, head after head.
+func (c cache) add(heads []float32) {
+	headLen := len(heads) / len(c)
+	for i, store := range c {
+		if err := store.Append(heads[i*headLen:][:headLen]); err != nil {
+			log.Fatalf("the model's activations are no longer finite: %v", err)
 		}
 	}
-	return caches
-}
-
-func newWideCache(rows, cols int) cache {
-	m := linalg.NewMatrix[float32](rows, cols, nil)
-	return cache{m, func(i int, row []float32) { copy(m.Data[i*cols:], row) }}
-}
-
-// newFP8Cache gives each row its own scale. The Operator shares the codes and scales, so it sees each new row.
-func newFP8Cache(rows, cols int) cache {
-	format := microfloat.E4M3FN
-	codes, scales := format.Make(rows*cols), make([]float32, rows)
-	return cache{linalg.NewScaled(rows, cols, codes, 1, cols, scales), func(i int, row []float32) {
-		scales[i] = format.Scale(half.MaxAbs(row))
-		_ = microfloat.NarrowScaled(codes.Slice(i*cols, (i+1)*cols), row, scales[i]) // E4M3FN has a code for every value.
-	}}
 }

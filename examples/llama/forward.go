@@ -12,15 +12,15 @@ import (
 type text struct {
 	*llama
 	len          int
-	keys, values [][]cache
+	keys, values []cache
 }
 
 // newText has room for so many tokens.
 func (m *llama) newText(room int) *text {
 	t := &text{llama: m}
 	for range m.layers {
-		t.keys = append(t.keys, m.newCaches(room))
-		t.values = append(t.values, m.newCaches(room))
+		t.keys = append(t.keys, m.newCache(room))
+		t.values = append(t.values, m.newCache(room))
 	}
 	return t
 }
@@ -31,8 +31,8 @@ func (t *text) next(token int) []float32 {
 	t.embed.Row(x, token)
 	for i, l := range t.layers {
 		in := t.normed(x, l.attentionNorm)
-		t.store(t.keys[i], t.rotated(l.k.apply(in), t.len))
-		t.store(t.values[i], l.v.apply(in))
+		t.keys[i].add(t.rotated(l.k.apply(in), t.len))
+		t.values[i].add(l.v.apply(in))
 		queries := t.rotated(l.q.apply(in), t.len)
 		linalg.AddTo(x, x, l.o.apply(t.attend(queries, t.keys[i], t.values[i])))
 
@@ -45,12 +45,6 @@ func (t *text) next(token int) []float32 {
 	}
 	t.len++
 	return t.head.apply(t.normed(x, t.norm))
-}
-
-func (t *text) store(caches []cache, heads []float32) {
-	for i, c := range caches {
-		c.set(t.len, heads[i*t.HeadLen:][:t.HeadLen])
-	}
 }
 
 func (l linear) apply(x []float32) []float32 {
@@ -82,15 +76,15 @@ func (m *llama) rotated(x []float32, position int) []float32 {
 	return x
 }
 
-// attend multiplies by the filled part of each cache, as it is stored: by the keys, and by the values' transpose.
-func (t *text) attend(queries []float32, keys, values []cache) []float32 {
+// attend multiplies by each cache, as it is stored: by the keys, and by the values' transpose.
+func (t *text) attend(queries []float32, keys, values cache) []float32 {
 	out, scores, n := make([]float32, len(queries)), make([]float32, t.len+1), t.HeadLen
 	for head := range t.Heads {
 		shared := head * t.KeyHeads / t.Heads
-		keys[shared].Slice(0, len(scores)).MulVec(scores, queries[head*n:][:n])
+		keys[shared].MulVec(scores, queries[head*n:][:n])
 		linalg.ScaleTo(scores, float32(1/math.Sqrt(float64(n))), scores)
 		half.Convert(scores, softmax(scores))
-		values[shared].Slice(0, len(scores)).T().MulVec(out[head*n:][:n], scores)
+		values[shared].T().MulVec(out[head*n:][:n], scores)
 	}
 	return out
 }

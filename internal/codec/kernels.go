@@ -1,8 +1,6 @@
 package codec
 
 import (
-	"unsafe"
-
 	"github.com/half/half/internal/isa"
 )
 
@@ -50,11 +48,7 @@ const (
 
 // A codeStage is room for codeStageLen codes on the stack, which Go aligns to
 // only 8 bytes. Every other vector would straddle two cache lines.
-type codeStage [codeStageLen + vectorLen]byte
-
-func (s *codeStage) aligned() []byte {
-	return s[-uintptr(unsafe.Pointer(s))%vectorLen:][:codeStageLen]
-}
+type codeStage [codeStageLen + isa.LineSize]byte
 
 // An option is a step that a kernel may take. Branching on these flags inside
 // a loop costs next to nothing, since they never change.

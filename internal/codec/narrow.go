@@ -121,7 +121,7 @@ func narrowFloats[S half.Float](j *narrowing, dst []byte, src []S, at int) {
 			narrowGroups(j, dst[f.Size(i):], src[i:i+n], at+i, options)
 		}
 	} else if whole > 0 {
-		codes := new(codeStage).aligned()
+		codes := isa.FromLine(new(codeStage)[:])[:codeStageLen]
 		for i, n := range isa.Pieces(whole, len(codes)) {
 			narrowGroups(j, codes, src[i:i+n], at+i, 0)
 			f.Pack(dst[f.Size(i):], codes[:n])

@@ -25,7 +25,7 @@ func Recode(to *Format, dst []byte, from *Format, src []byte, total int, r half.
 		}
 		return first, value
 	}
-	codes := new(codeStage).aligned()
+	codes := isa.FromLine(new(codeStage)[:])[:codeStageLen]
 	for i, n := range isa.Pieces(total, len(codes)) {
 		c.codes.applyPacked(codes[:n], from, src[from.Size(i):])
 		to.Pack(dst[to.Size(i):to.Size(i+n)], codes[:n]) // what follows may be the source
@@ -70,7 +70,7 @@ func newRecoder(from *Format, r *softfloat.Rounder) *recoder {
 }
 
 func (c *recoder) findOutside(from *Format, src []byte, total int) (first int, value float32) {
-	marks := new(codeStage).aligned()
+	marks := isa.FromLine(new(codeStage)[:])[:codeStageLen]
 	for i, n := range isa.Pieces(total, len(marks)) {
 		c.outside.applyPacked(marks[:n], from, src[from.Size(i):])
 		if k := bytes.IndexByte(marks[:n], 1); k >= 0 {

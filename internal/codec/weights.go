@@ -47,18 +47,6 @@ func (f *Format) TakesInTable(scales []float32) bool {
 // Product is one value times its scale, as WidenScaled gives it in float32.
 func Product(x, scale float32) float32 { return product(x, scale, math.MaxFloat32) }
 
-// SafeScales returns the range in which a scale takes no value to a subnormal
-// or past the largest float32. It is a binade short at each end, for rounding.
-func (f *Format) SafeScales() (least, most float64) {
-	smallestExp := f.MinExp - f.MantissaBits
-	least = math.Ldexp(1, softfloat.Float32.MinExp+1-smallestExp)
-	most = math.MaxFloat32 / 2 / f.Value(f.MaxCode)
-	return least, most
-}
-
-// HalfPlan returns nil if the format's codes cannot be read as Halfs.
-func (f *Format) HalfPlan() *HalfPlan { return f.decoder(true).viaHalf }
-
 // WeightTables let a kernel look up a format's values, with or without scales.
 // An entry that cannot be exact is a NaN.
 type WeightTables struct {
@@ -67,10 +55,22 @@ type WeightTables struct {
 	NibbleBytes [256][2][16]byte
 	// The same as float32s.
 	NibbleFloats [256][16]float32
+	// The same as whole BF16s, for VDPBF16PS. That flushes subnormals, so a weight below 2^-64 is a NaN here too, unless it is zero.
+	NibbleWords [256][16]uint16
 	// By scale code: the scale.
 	Scales [256]float32
 	// By code: the two bytes of its value as a BF16.
 	LowBytes, HighBytes [256]byte
+
+	// HalfPlan is nil if the codes cannot be read as Halfs. If the format has its NaN in the place of -0, the plan reads that as -0.
+	HalfPlan *HalfPlan
+
+	// A scale in this range takes no value to a subnormal, or past the largest float32. It is a binade short at each end, for rounding.
+	LeastScale, MostScale float32
+	// AboveValues is a power of two above every value, and at least 1.
+	AboveValues float32
+	// HasTinyValues says that a value is below 2^-30, so that its square could underflow before a scale has made up for that.
+	HasTinyValues bool
 }
 
 // WeightTables takes the format of the scale codes and the length of a block, or nil and 0.
@@ -87,6 +87,7 @@ func (f *Format) WeightTables(scaleFormat *Format, blockLen int) *WeightTables {
 func (f *Format) newWeightTables(scales *[256]float32) *WeightTables {
 	words := (&widenPlan{unit: 1}).tables(f.Values())
 	t := &WeightTables{Scales: *scales, LowBytes: words.lowBytes, HighBytes: words.highBytes}
+	t.describe(f)
 	for i, scale := range scales {
 		for code, x := range f.Values()[:1<<f.width] {
 			weight := x * scale
@@ -101,7 +102,28 @@ func (f *Format) newWeightTables(scales *[256]float32) *WeightTables {
 			t.NibbleFloats[i][code%16] = weight
 			t.NibbleBytes[i][0][code%16] = byte(math.Float32bits(weight) >> 16)
 			t.NibbleBytes[i][1][code%16] = byte(math.Float32bits(weight) >> 24)
+			if weight != 0 && max(weight, -weight) < 0x1p-64 {
+				weight = quietNaN
+			}
+			t.NibbleWords[i][code%16] = uint16(math.Float32bits(weight) >> 16)
 		}
 	}
 	return t
+}
+
+// describe sets the fields that are no tables.
+func (t *WeightTables) describe(f *Format) {
+	largest, smallestExp := f.Value(f.MaxCode), f.MinExp-f.MantissaBits
+	t.LeastScale = float32(max(math.Ldexp(1, softfloat.Float32.MinExp+1-smallestExp), math.SmallestNonzeroFloat32))
+	t.MostScale = float32(min(math.MaxFloat32/2/largest, math.MaxFloat32))
+	t.LeastScale = min(t.LeastScale, t.MostScale) // Only E8M0 and its like span so much.
+	_, binades := math.Frexp(largest)
+	t.AboveValues = float32(math.Ldexp(1, min(max(binades, 0), softfloat.Float32.Bias)))
+	t.HasTinyValues = smallestExp < -30
+
+	withBothZeros := *f.Format
+	if f.Specials == softfloat.NaNNegativeZero && f.width == 8 {
+		withBothZeros.Specials = softfloat.FiniteOnly
+	}
+	t.HalfPlan = newHalfPlan(&withBothZeros)
 }

@@ -163,7 +163,7 @@ func (j *widening) run(dst element.Span, src []byte, at, total int) {
 }
 
 func (j *widening) unpackGroups(dst element.Span, src []byte, at, total int, options option) {
-	codes := new(codeStage).aligned()
+	codes := isa.FromLine(new(codeStage)[:])[:codeStageLen]
 	for i, n := range isa.Pieces(total, len(codes)) {
 		j.format.Unpack(codes[:n], src[j.format.Size(i):])
 		j.groups(dst.From(i), codes, at+i, n, options)

@@ -50,6 +50,33 @@ RAMP(oddWords, 0x0007000500030001, 0x0008000800080008)
 	VMOVDQA64 indexes, out \
 	op high, low, out
 
+// SUM_QUARTERS leaves, in each quarter of a, that quarter's sums of a, b, c and d.
+// Like SUM_SIXTEEN, it uses Z20.
+#define ADD_SHUFFLES(LOW, HIGH, x, y) \
+	LOW    y, x, Z20 \
+	HIGH   y, x, x   \
+	VADDPS Z20, x, x
+
+#define SUM_QUARTERS(a, b, c, d) \
+	ADD_SHUFFLES(VUNPCKLPS, VUNPCKHPS, a, b) \
+	ADD_SHUFFLES(VUNPCKLPS, VUNPCKHPS, c, d) \
+	ADD_SHUFFLES(VUNPCKLPD, VUNPCKHPD, a, c)
+
+#define ADD_NEIGHBOURS(x, y) \
+	VSHUFF32X4 $0x88, y, x, Z20 \
+	VSHUFF32X4 $0xdd, y, x, x   \
+	VADDPS     Z20, x, x
+
+// SUM_SIXTEEN leaves the sum of the lanes of each of Z0-Z15 in a lane of Z0.
+#define SUM_SIXTEEN \
+	SUM_QUARTERS(Z0, Z1, Z2, Z3)     \
+	SUM_QUARTERS(Z4, Z5, Z6, Z7)     \
+	SUM_QUARTERS(Z8, Z9, Z10, Z11)   \
+	SUM_QUARTERS(Z12, Z13, Z14, Z15) \
+	ADD_NEIGHBOURS(Z0, Z4)           \
+	ADD_NEIGHBOURS(Z8, Z12)          \
+	ADD_NEIGHBOURS(Z0, Z8)
+
 // Truth tables for VPTERNLOGD op, c, b, a, which leaves its result in a.
 #define A_OR_B_AND_C $0xf8
 #define A_AND_B_OR_C $0xea

@@ -14,13 +14,18 @@ const ChunkLen = 1 << 16
 // non-temporal stores win. In cache they lose badly.
 const StreamLen = 4 << 20
 
-// lineSize is the bytes in a cache line, and in the widest store.
-const lineSize = 64
+// LineSize is the bytes in a cache line, and in the widest store.
+const LineSize = 64
+
+// FromLine returns room from the first element that starts a cache line. The room must be a line longer than what it is for.
+func FromLine[T byte | float32](room []T) []T {
+	return room[-uintptr(unsafe.Pointer(unsafe.SliceData(room)))%LineSize/unsafe.Sizeof(room[0]):]
+}
 
 // Streams reports whether to bypass the cache from dst on, in a result of total
 // elements. Non-temporal stores fault unless they are aligned.
 func Streams(dst unsafe.Pointer, total int) bool {
-	return total >= StreamLen && uintptr(dst)%lineSize == 0
+	return total >= StreamLen && uintptr(dst)%LineSize == 0
 }
 
 // AlignedChunks is Chunks for a result at dst with elements of the given size.
@@ -28,7 +33,7 @@ func Streams(dst unsafe.Pointer, total int) bool {
 func AlignedChunks(dst unsafe.Pointer, size, total int) iter.Seq2[int, int] {
 	return func(yield func(int, int) bool) {
 		n := ChunkLen
-		if head := int(-uintptr(dst)%lineSize) / size; total > ChunkLen && head > 0 {
+		if head := int(-uintptr(dst)%LineSize) / size; total > ChunkLen && head > 0 {
 			n = head
 		}
 		for i := 0; i < total && yield(i, min(n, total-i)); n = ChunkLen {

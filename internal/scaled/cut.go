@@ -1,46 +1,98 @@
 package scaled
 
 import (
-	"fmt"
-
 	"github.com/half/half/internal/codec"
 	"github.com/half/half/microfloat"
 	"github.com/half/half/microfloat/mx"
 )
 
-// Cut returns a window as a matrix of its own, with the same values. It shares
-// the codes of whole rows. It fails if the window's rows are not whole bytes.
-func (m *Matrix) Cut(w Window) (*Matrix, error) {
-	if w.Cols%8*m.format().Width()%8 != 0 {
-		return nil, fmt.Errorf("a row of %d codes in %v is not whole bytes", w.Cols, m.Codes.Format)
+// CutCodes copies a window out of codes whose rows have stride columns. Each row of the copy has
+// paddedCols columns, of which those past the window are code 0. Rows of both must be whole bytes.
+func CutCodes(codes microfloat.Vector, stride int, w Window, paddedCols int) microfloat.Vector {
+	f := codecOf(codes)
+	cut := codes.Format.Make(w.Rows * paddedCols)
+	if w.Cols == 0 {
+		return cut
 	}
-	shape := Shape{w.Rows, w.Cols}
-	if shape.Len() == 0 {
-		return InTiles(shape, m.Codes.Format.Make(0), Shape{1, 1}, nil), nil
+	// Eight codes of any width are whole bytes. Such runs are copied as they are, if the window starts on one.
+	const run = 8
+	skipped := w.Col % run
+	copied := 0
+	if skipped == 0 {
+		copied = w.Cols - w.Cols%run
 	}
-	codes := m.cutCodes(w)
-	if m.hasBlocks() && w.Col%m.Tile.Cols == 0 && w.Cols%m.Tile.Cols == 0 {
-		scales := gather(m, w, m.Tile, func(tile int) byte { return m.ScaleCodes.Data[tile] })
-		scaleCodes := microfloat.Vector{Format: m.ScaleCodes.Format, Len: len(scales), Data: scales}
-		blocks := &mx.Blocks{Scheme: m.Scheme, Elements: codes, Scales: scaleCodes, TensorScale: *m.TensorScale}
-		return InBlocks(shape, blocks), nil
+	rest := make([]byte, skipped+paddedCols-copied) // one code in each byte
+	for i := range w.Rows {
+		from := codes.Data[(w.Row+i)*f.Size(stride)+f.Size(w.Col-skipped):]
+		to := cut.Data[i*f.Size(paddedCols):][:f.Size(paddedCols)]
+		done := copy(to, from[:f.Size(copied)])
+		f.Unpack(rest[:skipped+w.Cols-copied], from[done:])
+		f.Pack(to[done:], rest[skipped:])
 	}
-	tile := Shape{tileFrom(w.Row, w.Rows, m.Tile.Rows), tileFrom(w.Col, w.Cols, m.Tile.Cols)}
-	return InTiles(shape, codes, tile, gather(m, w, tile, m.scaleOf)), nil
+	return cut
 }
 
-func (m *Matrix) cutCodes(w Window) microfloat.Vector {
+// WholeBytes returns the fewest codes of a format, from n up, that fill whole bytes.
+func WholeBytes(f *microfloat.Format, n int) int {
+	for n%8*f.Width()%8 != 0 {
+		n++
+	}
+	return n
+}
+
+// Cut returns a window as a matrix of its own, with the same values. Its rows are padded with zeros to
+// whole bytes or blocks, so it may have more columns than the window. It shares the codes of whole rows.
+//
+// A window that starts inside a block comes out in tiles, with a number for each scale.
+func (m *Matrix) Cut(w Window) *Matrix {
+	if m.hasBlocks() && w.Col%m.Tile.Cols == 0 {
+		return m.cutBlocks(w)
+	}
+	return m.CutInTiles(w)
+}
+
+// CutInTiles is Cut, except that blocks always come out as tiles.
+func (m *Matrix) CutInTiles(w Window) *Matrix {
+	shape := Shape{w.Rows, WholeBytes(m.Codes.Format, w.Cols)}
+	codes := m.cutCodes(w, shape.Cols)
+	if shape.Len() == 0 {
+		return InTiles(shape, codes, Shape{1, max(1, shape.Cols)}, nil)
+	}
+	tile := Shape{tileFrom(w.Row, w.Rows, m.Tile.Rows), tileFrom(w.Col, w.Cols, m.Tile.Cols)}
+	if tile.Cols == w.Cols {
+		tile.Cols = shape.Cols // The padding needs no tile of its own.
+	}
+	scales := make([]float32, 0, shape.Tiles(tile).Len())
+	for i := 0; i < shape.Rows; i += tile.Rows {
+		for j := 0; j < shape.Cols; j += tile.Cols {
+			scales = append(scales, m.scaleAt(w.Row+i, w.Col+min(j, w.Cols-1)))
+		}
+	}
+	return InTiles(shape, codes, tile, scales)
+}
+
+// cutBlocks is Cut for a window that starts a block.
+func (m *Matrix) cutBlocks(w Window) *Matrix {
+	blockLen := m.Tile.Cols
+	across := ceilDiv(w.Cols, blockLen)
+	shape := Shape{w.Rows, across * blockLen}
+	blocks := &mx.Blocks{
+		Scheme:      m.Scheme,
+		Elements:    m.cutCodes(w, shape.Cols),
+		Scales:      CutCodes(m.ScaleCodes, m.tilesPerRow, Window{w.Row, w.Rows, w.Col / blockLen, across}, across),
+		TensorScale: m.TensorScale(),
+	}
+	if m.HasSecondScaleByRow() && w.Rows > 0 {
+		return InRowBlocks(shape, blocks, m.Scales[w.Row:][:w.Rows])
+	}
+	return InBlocks(shape, blocks)
+}
+
+func (m *Matrix) cutCodes(w Window, paddedCols int) microfloat.Vector {
 	if w.Cols == m.Cols {
 		return m.Codes.Slice(w.Row*m.Cols, (w.Row+w.Rows)*m.Cols)
 	}
-	codes := m.Codes.Format.Make(w.Rows * w.Cols)
-	skipped := w.Col % 8 // Every eighth code starts a byte.
-	row := make([]byte, skipped+w.Cols)
-	for i := range w.Rows {
-		m.format().Unpack(row, m.codesFrom(w.Row+i, w.Col-skipped))
-		microfloat.Pack(codes.Slice(i*w.Cols, (i+1)*w.Cols), row[skipped:])
-	}
-	return codes
+	return CutCodes(m.Codes, m.Cols, w, paddedCols)
 }
 
 // tileFrom returns the longest tile for n rows or columns from start on that never straddles two of the given length.
@@ -62,21 +114,11 @@ func gcd(a, b int) int {
 	return a
 }
 
-// scaleOf returns the number that the codes of a tile are multiplied by.
-func (m *Matrix) scaleOf(tile int) float32 {
+// scaleAt returns the number that an element's code is multiplied by.
+func (m *Matrix) scaleAt(row, col int) float32 {
+	tile := m.tileAt(row, col)
 	if !m.hasBlocks() {
 		return m.Scales[tile]
 	}
-	return codec.Product(m.ScaleCodes.At(tile), *m.TensorScale)
-}
-
-// gather returns the scale for each new tile of a window.
-func gather[T byte | float32](m *Matrix, w Window, tile Shape, scaleOf func(tile int) T) []T {
-	scales := make([]T, 0, Shape{w.Rows, w.Cols}.Tiles(tile).Len())
-	for i := 0; i < w.Rows; i += tile.Rows {
-		for j := 0; j < w.Cols; j += tile.Cols {
-			scales = append(scales, scaleOf(m.tileAt(w.Row+i, w.Col+j)))
-		}
-	}
-	return scales
+	return codec.Product(m.ScaleCodes.At(tile), m.secondScale(row))
 }

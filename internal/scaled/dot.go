@@ -3,140 +3,113 @@ package scaled
 import (
 	"math"
 
-	"github.com/half/half/internal/isa"
+	"github.com/half/half/internal/codec"
 )
 
-const (
-	// Step is the columns that the kernels take at a time.
-	Step = dotStep
-	// DotLen is the most columns that Multiply takes at once.
-	DotLen = isa.ChunkLen / dotStreams
-	// DotPitch is how far apart its inputs lie. The spare line keeps them out of each other's cache sets.
-	DotPitch = DotLen + 16
+// dotPitch is how far apart the dot kernel's two inputs lie. The spare line keeps them out of each other's cache sets.
+const dotPitch = PassLen + 16
+
+// Assembly knows the fields only of its own package's types.
+type (
+	halfPlan     codec.HalfPlan     //nolint:unused // assembly reads it
+	weightTables codec.WeightTables //nolint:unused // assembly reads it
 )
 
-// FusedCols returns how many of a window's first columns Multiply should take.
-// The caller widens the rest, which may be all.
-func (m *Matrix) FusedCols(w Window) int {
-	kernel := currentDotKernel()
-	if kernel.entry == noEntry || w.Col%dotStep != 0 || m.dotBody(kernel) == bodyNone {
-		return 0
-	}
-	return w.Cols &^ (dotStep - 1)
+// A dotJob is the arguments of the dot kernel. A round takes one row from each stream,
+// a tile at a time. A row of blocks counts as one tile. Distances are in bytes.
+type dotJob struct {
+	body   body
+	half   *codec.HalfPlan
+	tables *codec.WeightTables
+	rounds int
+
+	// From a first input's sums to a second's, or 0 without one.
+	secondSums int
+
+	// The steps in a row, in its first tile, and in any later one.
+	steps, firstSteps, tileSteps int
+
+	first         place // of the first stream's first row
+	blocksPerStep int
+
+	// From one stream to the next; for tiles, from the first stream to each.
+	sumsApart, codesApart, blocksApart int
+	tilesApart                         [dotStreams]int
+
+	// From where one round ends to where the next starts.
+	skip distance
 }
 
-// Arrange makes an input into what Multiply takes, in place.
-func (m *Matrix) Arrange(input []float32) {
-	kernel := currentDotKernel()
-	order, unit := kernel.orderFor(m.dotBody(kernel)), m.halfUnit(kernel)
-	if order == &ownOrder && unit == 1 {
-		return
-	}
-	for ; len(input) >= dotStep; input = input[dotStep:] {
-		step := [dotStep]float32(input)
-		order.take((*[dotStep]float32)(input), &step, unit)
-	}
-}
-
-// A Dots is the products of some inputs with a window of a matrix.
-type Dots struct {
-	Window
-	Count     int       // of inputs
-	Inputs    []float32 // arranged, and DotPitch apart
-	Sums      []float32
-	SumsPitch int
-}
-
-// Multiply is this loop, in an order of summation that depends on no other row:
-//
-//	for i := range d.Count {
-//		for j := range d.Rows {
-//			d.Sums[i*d.SumsPitch+j] = Σₖ input(i, k) * weight(d.Row+j, d.Col+k)
-//		}
-//	}
-//
-// A sum that is not finite may be wrong. The caller must widen that row, and try again.
-func (m *Matrix) Multiply(d *Dots) {
-	kernel := currentDotKernel()
-	job := m.newDotJob(kernel, d.Col, d.Cols)
+// multiplyByDots is Multiply for one or two inputs. A sum does not depend on the rows that go with its own.
+func (p *Pass) multiplyByDots(sums Sums, inputs []float32) {
+	job := p.newDotJob()
 
 	// Rows that lie a quarter of the way apart make long streams, however short each row is.
-	quarter := d.Rows / dotStreams
-	for j := 0; j < quarter; j += job.rounds {
-		m.aim(&job, d.Row+j, d.Col, quarter, min(quarter-j, DotLen/d.Cols))
-		for i := 0; i < d.Count; i += kernel.inputs {
-			kernel.run(&job, d, i, j)
-		}
+	quarter := max(0, min(p.Rows, p.firstCopied-p.Row)) / dotStreams
+	for row := 0; row < quarter; row += job.rounds {
+		p.aim(&job, row, quarter, min(quarter-row, PassLen/p.Cols))
+		p.runDots(&job, sums, inputs, row)
 	}
-	for j := dotStreams * quarter; j < d.Rows; j++ {
-		m.aim(&job, d.Row+j, d.Col, 0, 1)
-		for i := 0; i < d.Count; i += kernel.inputs {
-			kernel.run(&job, d, i, j)
-		}
+	for row := dotStreams * quarter; row < p.Rows; row++ {
+		p.aim(&job, row, 0, 1)
+		p.runDots(&job, sums, inputs, row)
 	}
-	if m.format().Width() == 8 {
-		m.retrySpoiledRows(kernel, &job, d)
+	if !p.kernels.readsAsHalf || p.body > bodyByteBlocks {
+		return
 	}
-	if !m.hasBlocks() {
-		m.spoilUnsafeRows(d)
-	}
-}
-
-// retrySpoiledRows takes rows one at a time, since an 8-bit NaN spoils all the rows that go together.
-func (m *Matrix) retrySpoiledRows(kernel *dotKernel, job *dotJob, d *Dots) {
-	for i := range d.Count {
-		for j, sum := range d.Sums[i*d.SumsPitch:][:d.Rows] {
-			if !isFinite(sum) {
-				m.aim(job, d.Row+j, d.Col, 0, 1)
-				kernel.run(job, d, i-i%kernel.inputs, j)
-			}
+	// An 8-bit code that is no finite Half sets every bit in the sums of its whole round. So take those rows again, alone.
+	for row, sum := range sums.Data[:p.Rows] {
+		if math.Float32bits(sum) == math.MaxUint32 {
+			p.aim(&job, row, 0, 1)
+			p.runDots(&job, sums, inputs, row)
 		}
 	}
 }
 
-// A scaleRange has the sizes of scale at which weights are just codes times the scale: none is subnormal, or saturates.
-type scaleRange struct{ least, most float64 }
+// newDotJob sets what is the same for every row.
+func (p *Pass) newDotJob() dotJob {
+	tables := p.m.weightTables()
+	job := dotJob{body: p.body, half: tables.HalfPlan, tables: tables, steps: p.Cols / Step, blocksPerStep: p.blocksPerStep()}
+	job.firstSteps, job.tileSteps = p.stepsInTiles(0, p.Cols)
 
-func (m *Matrix) safeScales() (r scaleRange) {
-	r.least, r.most = m.format().SafeScales()
-	return r
+	// A round ends after its last step, and after the scale of its last tile.
+	down, end := p.rowDistance(), p.colDistance(p.Cols)
+	end.tiles = p.colDistance(p.Cols-Step).tiles + floatSize
+	job.skip = distance{down.codes - end.codes, down.blocks - end.blocks, down.tiles - end.tiles}
+	return job
 }
 
-// has is true of zero, and of a NaN, which spoils its own sums.
-func (r scaleRange) has(scale float32) bool {
-	size := math.Abs(float64(scale))
-	isUnsafe := size > r.most || size < r.least && size != 0
-	return !isUnsafe
-}
-
-func (r scaleRange) hasAll(scales []float32) bool {
-	for _, scale := range scales {
-		if !r.has(scale) {
-			return false
-		}
+// aim points the streams at rows that lie so many apart. It sets fewer rounds where a stream would leave a tall tile.
+func (p *Pass) aim(job *dotJob, row, apart, rounds int) {
+	down := p.rowDistance()
+	job.first = p.placeOf(row)
+	job.rounds = rounds
+	job.sumsApart, job.codesApart, job.blocksApart = apart*floatSize, apart*down.codes, apart*down.blocks
+	for stream := range dotStreams {
+		job.tilesApart[stream] = stream * apart * down.tiles
 	}
-	return true
-}
-
-// spoilUnsafeRows makes NaN of the sums of rows that have an unsafe scale.
-func (m *Matrix) spoilUnsafeRows(d *Dots) {
-	safe := m.safeScales()
-	bottom := d.Row + d.Rows
-	first, end := m.tileAt(d.Row, 0), m.tileAt(bottom-1, 0)+m.tilesPerRow
-	for i, scale := range m.Scales[first:end] {
-		if safe.has(scale) {
-			continue
-		}
-		top := (first + i) / m.tilesPerRow * m.Tile.Rows
-		from, to := max(top, d.Row)-d.Row, min(top+m.Tile.Rows, bottom)-d.Row
-		for input := range d.Count {
-			spoil(d.Sums[input*d.SumsPitch:][from:to])
-		}
+	if p.scaling != byTile || p.m.Tile.Rows == 1 {
+		return
+	}
+	for stream := range dotStreams {
+		top, own := p.Row+row, p.Row+row+stream*apart
+		job.tilesApart[stream] = floatSize * (own/p.m.Tile.Rows - top/p.m.Tile.Rows) * p.m.tilesPerRow
+		job.rounds = min(job.rounds, p.m.rowsLeftInTile(own))
 	}
 }
 
-func spoil(sums []float32) {
-	for i := range sums {
-		sums[i] = float32(math.NaN())
+// runDots runs a job for every input, and stores their sums from a row on.
+func (p *Pass) runDots(job *dotJob, sums Sums, inputs []float32, row int) {
+	for i := 0; i < sums.Inputs; i += p.kernels.dotInputs {
+		job.secondSums = 0
+		if min(p.kernels.dotInputs, sums.Inputs-i) == 2 {
+			job.secondSums = floatSize * sums.InputPitch
+		}
+		to, input := &sums.Data[i*sums.InputPitch+row], &inputs[i*dotPitch]
+		if p.kernels.entry == avx512Entry {
+			dotsAVX512(to, input, job)
+		} else {
+			dotsSIMD(to, input, job)
+		}
 	}
 }

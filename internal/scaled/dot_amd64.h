@@ -1,5 +1,5 @@
-// What the fused kernels of AVX2 and AVX-512 share. dot_kernels.go has the idea and the
-// order of the inputs, and dot_simd.go the contract.
+// What the fused kernels of AVX2 and AVX-512 share. kernels.go has the idea and the
+// order of the inputs, and kernels_simd.go the contract.
 
 #include "go_asm.h"
 #include "textflag.h"
@@ -22,15 +22,15 @@
 #define nextSums 8(SP)
 
 // How many bytes after the first input the second lies.
-#define second (4*const_DotPitch)
+#define second (4*const_dotPitch)
 
 // READ_JOB leaves the body in BX.
 #define READ_JOB \
 	MOVQ    job+16(FP), task                        \
-	MOVQ    dotJob_codes(task), codes               \
+	MOVQ    (dotJob_first+place_codes)(task), codes               \
 	MOVQ    dotJob_codesApart(task), apart          \
 	LEAQ    (apart)(apart*2), apart3                \
-	MOVQ    dotJob_blockCodes(task), blocks         \
+	MOVQ    (dotJob_first+place_blocks)(task), blocks         \
 	MOVQ    dotJob_blocksApart(task), blockApart    \
 	LEAQ    (blockApart)(blockApart*2), blockApart3 \
 	MOVQ    dotJob_tables(task), table              \
@@ -98,7 +98,7 @@
 // ROUNDS is a kernel whose step takes size bytes of each row. Each file defines STEP,
 // and START_ROUND, END_TILE and END_ROUND, which leaves the rows' a in Y0-Y3, and b in Y4-Y7.
 #define ROUNDS(ROW, READ, size, BLOCKS, CHECK) \
-	MOVQ    dotJob_tileScales(task), tileScale \
+	MOVQ    (dotJob_first+place_tiles)(task), tileScale \
 	MOVQ    sums+0(FP), AX                     \
 	MOVQ    AX, nextSums                       \
 	MOVQ    dotJob_rounds(task), AX            \
@@ -149,9 +149,9 @@ firstSums:                                     \
 	MOVQ    nextSums, AX                       \
 	STORE_SUMS(X0, Y0, Y1, Y2, Y3)             \
 	ADDQ    $4, nextSums                       \
-	ADDQ    dotJob_codesSkip(task), codes      \
-	ADDQ    dotJob_blocksSkip(task), blocks    \
-	ADDQ    dotJob_tilesSkip(task), tileScale  \
+	ADDQ    (dotJob_skip+distance_codes)(task), codes      \
+	ADDQ    (dotJob_skip+distance_blocks)(task), blocks    \
+	ADDQ    (dotJob_skip+distance_tiles)(task), tileScale  \
 	DECQ    roundsLeft                         \
 	JNE     round                              \
 	VZEROUPPER                                 \

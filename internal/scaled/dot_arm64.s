@@ -4,7 +4,7 @@
 #include "textflag.h"
 #include "../isa/neon.h"
 
-// dot_kernels.go has the idea, and dot_simd.go the contract. Inputs are in their own order.
+// kernels.go has the idea, and kernels_simd.go the contract. Inputs are in their own order.
 
 #define nextSums 0
 #define x 1
@@ -100,11 +100,11 @@ step:                                                             \
 	VST1.P V0.S[2], (R16)(R17)                                    \
 	VST1   V0.S[3], (R16)                                         \
 	ADD    $4, R(nextSums)                                        \
-	MOVD   dotJob_codesSkip(R(task)), R(distance)                 \
+	MOVD   (dotJob_skip+distance_codes)(R(task)), R(distance)                 \
 	ADD_TO_FOUR(distance, codes, codes1, codes2, codes3)          \
-	MOVD   dotJob_blocksSkip(R(task)), R(distance)                \
+	MOVD   (dotJob_skip+distance_blocks)(R(task)), R(distance)                \
 	ADD_TO_FOUR(distance, blocks, blocks1, blocks2, blocks3)      \
-	MOVD   dotJob_tilesSkip(R(task)), R(distance)                 \
+	MOVD   (dotJob_skip+distance_tiles)(R(task)), R(distance)                 \
 	ADD    R(distance), R(tileScale)                              \
 	SUBS   $1, R(roundsLeft)                                      \
 	BNE    round                                                  \
@@ -120,9 +120,9 @@ step:                                                             \
 TEXT ·dotsSIMD(SB), NOSPLIT, $0-24
 	MOVD  sums+0(FP), R(nextSums)
 	MOVD  job+16(FP), R(task)
-	POINT_AT_STREAMS(dotJob_codes, dotJob_codesApart, codes, codes1, codes2, codes3)
-	POINT_AT_STREAMS(dotJob_blockCodes, dotJob_blocksApart, blocks, blocks1, blocks2, blocks3)
-	MOVD  dotJob_tileScales(R(task)), R(tileScale)
+	POINT_AT_STREAMS((dotJob_first+place_codes), dotJob_codesApart, codes, codes1, codes2, codes3)
+	POINT_AT_STREAMS((dotJob_first+place_blocks), dotJob_blocksApart, blocks, blocks1, blocks2, blocks3)
+	MOVD  (dotJob_first+place_tiles)(R(task)), R(tileScale)
 	MOVD  dotJob_tables(R(task)), R(table)
 	MOVD  dotJob_rounds(R(task)), R(roundsLeft)
 	MOVD  dotJob_blocksPerStep(R(task)), R(blocksPerStep)

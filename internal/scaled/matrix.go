@@ -26,28 +26,39 @@ func ceilDiv(n, d int) int { return n/d + min(n%d, 1) }
 // A Window is a rectangle of a matrix.
 type Window struct{ Row, Rows, Col, Cols int }
 
-// A Matrix is rows of packed codes. Each code is multiplied by the scale of its tile.
+// A Matrix is rows of packed codes with their scales. It has one of two forms.
 //
-// Scales are either float32s, for tiles of any shape, or the scale codes of an
-// mx.Scheme, whose tiles are its blocks.
+// In tiles, each code is multiplied by a float32, which the codes of a rectangle share.
+//
+// In blocks, each code is multiplied by the scale code of its block, as an mx.Scheme has it. In NVFP4 that
+// scale is first multiplied by a second scale: the tensor scale of the whole matrix, or one for each row.
 type Matrix struct {
 	Shape
-	Codes microfloat.Vector // Every row is whole bytes.
-	Tile  Shape
+	Codes microfloat.Vector // Every row is whole bytes, and whole blocks.
+	Tile  Shape             // A block is a tile of one row.
 
-	Scales []float32 // nil with a Scheme
+	// Scales has one for each tile, row after row. In blocks it has each row's second scale, or is empty.
+	Scales []float32
 
-	Scheme      mx.Scheme // 0 without blocks
-	ScaleCodes  microfloat.Vector
-	TensorScale *float32 // It is read at each use, since the caller may quantise again.
+	Scheme     mx.Scheme // 0 in tiles
+	ScaleCodes microfloat.Vector
 
-	// DividesByTensorScale makes it a divisor of each block's scale, as compressed-tensors
+	// tensor has NVFP4's tensor scale. That is read at each use, since its owner may quantise it again.
+	tensor *mx.Blocks
+
+	// DividesByTensorScale makes the tensor scale a divisor of each block's scale, as compressed-tensors
 	// has it. Multiplying by its reciprocal would round differently.
 	DividesByTensorScale bool
 
 	overhang Shape // A piece of a matrix has this much of its first tile above it, and to its left.
 
 	rowSize, tilesPerRow int // The first is in bytes.
+}
+
+// A Holder is a linalg.Operator that may be made of a Matrix.
+type Holder interface {
+	// Packed returns the matrix, or nil if the weights are plain. The operator is the window, or else its transpose.
+	Packed() (m *Matrix, w Window, isTransposed bool)
 }
 
 // InTiles returns the matrix with a float32 scale for each tile, row after row.
@@ -69,18 +80,20 @@ func PieceInTiles(shape Shape, codes microfloat.Vector, tile, overhang Shape, sc
 	}
 }
 
-// one is the tensor scale of the schemes that have none.
-var one float32 = 1
-
 // InBlocks returns the matrix whose elements are b. Its rows must be whole blocks.
 func InBlocks(shape Shape, b *mx.Blocks) *Matrix {
-	m := InTiles(shape, b.Elements, Shape{1, b.Scheme.BlockLen()}, nil)
+	m := InRowBlocks(shape, b, nil)
+	if b.Scheme == mx.NVFP4 {
+		m.tensor = b
+	}
+	return m
+}
+
+// InRowBlocks is InBlocks with a second scale for each row, in place of b's tensor scale.
+func InRowBlocks(shape Shape, b *mx.Blocks, rowScales []float32) *Matrix {
+	m := InTiles(shape, b.Elements, Shape{1, b.Scheme.BlockLen()}, rowScales)
 	m.Scheme = b.Scheme
 	m.ScaleCodes = b.Scales
-	m.TensorScale = &one
-	if b.Scheme == mx.NVFP4 {
-		m.TensorScale = &b.TensorScale
-	}
 	return m
 }
 
@@ -89,16 +102,40 @@ func (m *Matrix) Whole() Window { return Window{0, m.Rows, 0, m.Cols} }
 
 func (m *Matrix) hasBlocks() bool { return m.Scheme != 0 }
 
+// HasSecondScaleByRow reports whether m is in blocks, and each row has a second scale of its own.
+func (m *Matrix) HasSecondScaleByRow() bool { return m.hasBlocks() && len(m.Scales) > 0 }
+
+// TensorScale returns the second scale that all the blocks share. It is 1 if there is none.
+func (m *Matrix) TensorScale() float32 {
+	if m.tensor == nil {
+		return 1
+	}
+	return m.tensor.CurrentTensorScale()
+}
+
+// secondScale returns what the scales of a row's blocks are multiplied by.
+func (m *Matrix) secondScale(row int) float32 {
+	if m.HasSecondScaleByRow() {
+		return m.Scales[row]
+	}
+	return m.TensorScale()
+}
+
+// Blocks returns the codes and scale codes of a matrix in blocks, with its tensor scale. It shares their bytes.
+func (m *Matrix) Blocks() *mx.Blocks {
+	return &mx.Blocks{Scheme: m.Scheme, Elements: m.Codes, Scales: m.ScaleCodes, TensorScale: m.TensorScale()}
+}
+
 func (m *Matrix) format() *codec.Format { return codecOf(m.Codes) }
 
 func codecOf(v microfloat.Vector) *codec.Format { return (*codec.Handle)(v.Format).Format() }
 
-// codesFrom takes a column that starts a byte.
+// codesFrom returns the codes from an element on. The element must start a byte.
 func (m *Matrix) codesFrom(row, col int) []byte {
 	return m.Codes.Data[row*m.rowSize+m.format().Size(col):]
 }
 
-// tileAt returns the index of an element's scale.
+// tileAt returns the number of the tile or block that an element is in.
 func (m *Matrix) tileAt(row, col int) int {
 	down := (m.overhang.Rows + row) / m.Tile.Rows
 	across := (m.overhang.Cols + col) / m.Tile.Cols
@@ -109,4 +146,31 @@ func (m *Matrix) tileAt(row, col int) int {
 func (m *Matrix) Extent(row, col, n int) (address uintptr, size, rowPitch int) {
 	first := &m.codesFrom(row, col&^7)[0]
 	return uintptr(unsafe.Pointer(first)), m.format().Size(n), m.rowSize
+}
+
+// A Part is the memory of some rows: Size bytes of each, Pitch bytes apart.
+type Part struct {
+	Start             unsafe.Pointer
+	Rows, Size, Pitch int
+}
+
+// Parts returns the memory of a window's codes, of its scale codes, and of its float32 scales.
+// Those that it lacks have no rows. The window must not be empty.
+func (m *Matrix) Parts(w Window) (parts [3]Part) {
+	left := int(int64(w.Col) * int64(m.format().Width()) / 8)
+	codes := unsafe.Pointer(&m.Codes.Data[w.Row*m.rowSize+left])
+	parts[0] = Part{codes, w.Rows, m.format().Size(w.Col+w.Cols) - left, m.rowSize}
+
+	first := m.tileAt(w.Row, w.Col)
+	across := m.tileAt(w.Row, w.Col+w.Cols-1) + 1 - first
+	down := (m.tileAt(w.Row+w.Rows-1, w.Col)-first)/m.tilesPerRow + 1
+	if !m.hasBlocks() {
+		parts[2] = Part{unsafe.Pointer(&m.Scales[first]), down, floatSize * across, floatSize * m.tilesPerRow}
+		return parts
+	}
+	parts[1] = Part{unsafe.Pointer(&m.ScaleCodes.Data[first]), down, across, m.tilesPerRow}
+	if m.HasSecondScaleByRow() {
+		parts[2] = Part{unsafe.Pointer(&m.Scales[w.Row]), w.Rows, floatSize, floatSize}
+	}
+	return parts
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/isa"
 	"github.com/half/half/microfloat"
 )
 
@@ -46,17 +47,9 @@ func (t Tiling) Measure(largest, values []float32, at int64) {
 	}
 }
 
-// Narrow sets dst to the codes that microfloat.NarrowScaled gives those values, which
-// must be finite, and which it may overwrite. A DomainError has an index in the piece.
+// Narrow sets dst to the codes that microfloat.NarrowScaled gives those values, which must be
+// finite. Each row, each tile and the piece must start a byte. A DomainError has an index in the piece.
 func (t Tiling) Narrow(dst microfloat.Vector, values, scales []float32, at int64) error {
-	if !t.runsStartBytes(dst.Format.Width(), at) {
-		for r := range t.runs(at, len(values)) {
-			for i := r.start; i < r.end; i++ {
-				values[i] /= scales[r.tile]
-			}
-		}
-		return microfloat.NarrowScaled(dst, values, 1)
-	}
 	for r := range t.runs(at, len(values)) {
 		err := microfloat.NarrowScaled(dst.Slice(r.start, r.end), values[r.start:r.end], scales[r.tile])
 		if outside, is := errors.AsType[*microfloat.DomainError](err); is {
@@ -74,9 +67,79 @@ func (t Tiling) Widen(dst []float32, codes microfloat.Vector, scales []float32, 
 	}
 }
 
-func (t Tiling) runsStartBytes(width int, at int64) bool {
-	startsByte := func(i int) bool { return i%8*width%8 == 0 }
-	return startsByte(t.Cols) && startsByte(t.Tile.Cols) && startsByte(int(at%8))
+// A RowSource copies a row of finite values into dst, or says why it cannot.
+type RowSource func(dst []float32, row int) error
+
+// Quantize sets the codes and the scales of a matrix in tiles. It reads each band of tiles twice, the second time from the cache.
+func (m *Matrix) Quantize(read RowSource) error {
+	q := quantizer{Matrix: m, tiling: Tiling{m.Cols, m.Tile}, values: make([]float32, m.Cols)}
+	const leastRun = 128 // Shorter runs do not repay a call each.
+	if m.tilesPerRow > 1 && (m.Tile.Cols < leastRun || WholeBytes(m.Codes.Format, m.Tile.Cols) != m.Tile.Cols) {
+		q.columns, q.quotients = make([]float32, m.Cols+spreadLen), make([]float32, m.Cols)
+	}
+	for top, rows := range isa.Pieces(m.Rows, m.Tile.Rows) {
+		clear(q.columns)
+		for row := top; row < top+rows; row++ {
+			if err := read(q.values, row); err != nil {
+				return fmt.Errorf("row %d: %w", row, err)
+			}
+			q.measure(row)
+		}
+		q.chooseScales(m.Scales[m.tileAt(top, 0):][:m.tilesPerRow])
+		for row := top; row < top+rows; row++ {
+			if rows > 1 {
+				_ = read(q.values, row) // It has just succeeded.
+			}
+			if err := q.narrow(row); err != nil {
+				return fmt.Errorf("row %d: %w", row, err)
+			}
+		}
+	}
+	return nil
+}
+
+// A quantizer takes a matrix a row at a time. It takes each row a tile at a time, or if tiles are narrow, all its columns at once.
+type quantizer struct {
+	*Matrix
+	tiling Tiling
+	values []float32 // the row
+
+	// These are nil unless tiles are narrow. columns has each column's largest magnitude in the band, and then its scale.
+	columns, quotients []float32
+}
+
+func (q *quantizer) measure(row int) {
+	if q.columns == nil {
+		q.tiling.Measure(q.Scales, q.values, int64(row*q.Cols))
+		return
+	}
+	largerMagnitude.apply(q.columns[:q.Cols], q.values, q.columns)
+}
+
+// chooseScales sets the scales of a band that has been measured.
+func (q *quantizer) chooseScales(scales []float32) {
+	for i, largest := range scales {
+		if q.columns != nil {
+			largest = slices.Max(q.columns[i*q.Tile.Cols : min((i+1)*q.Tile.Cols, q.Cols)])
+		}
+		scales[i] = q.Codes.Format.Scale(largest)
+	}
+	if q.columns != nil {
+		spreadScales(q.columns, scales, q.Cols, q.Tile.Cols, q.Tile.Cols)
+	}
+}
+
+func (q *quantizer) narrow(row int) error {
+	codes := q.Codes.Slice(row*q.Cols, (row+1)*q.Cols)
+	if q.columns == nil {
+		return q.tiling.Narrow(codes, q.values, q.Scales, int64(row*q.Cols))
+	}
+	quotient.apply(q.quotients, q.values, q.columns)
+	err := microfloat.NarrowScaled(codes, q.quotients, 1)
+	if outside, is := errors.AsType[*microfloat.DomainError](err); is {
+		outside.Value = float64(q.values[outside.Index])
+	}
+	return err
 }
 
 // CheckFinite names the first value that is a NaN or an infinity. The values start at flat index at.

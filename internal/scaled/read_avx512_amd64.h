@@ -22,14 +22,18 @@ GLOBL signs<>(SB), RODATA|NOPTR, $4
 
 // READ_BYTES leaves the words of the first 32 weights in t, and of the rest in u.
 #define READ_BYTES(row) \
-	VPERMB          row, order, t                                \
+	VPERMB row, order, t \
+	LOOK_UP_BYTES(t, u)
+
+// LOOK_UP_BYTES takes the codes in t. first gets the BF16s of the first eight in each quarter, and second the rest.
+#define LOOK_UP_BYTES(first, second) \
 	VMOVDQA64       t, u                                         \
 	VMOVDQA64       t, v                                         \
 	VPERMI2B        (weightTables_LowBytes+64)(table), lows, u   \
 	VPERMI2B        (weightTables_HighBytes+64)(table), highs, v \
 	VPTERNLOGD.BCST A_OR_B_AND_C, signs<>(SB), t, v              \
-	VPUNPCKLBW      v, u, t                                      \
-	VPUNPCKHBW      v, u, u
+	VPUNPCKLBW      v, u, first                                  \
+	VPUNPCKHBW      v, u, second
 
 // The bits at which a lane's codes start: 0, 6, 12 and 18, in each of its halves by turns.
 DATA sixStarts<>+0(SB)/8, $0x32122c0c26062000

@@ -1,156 +1,145 @@
 package scaled
 
-import (
-	"math"
+import "github.com/half/half/internal/isa"
 
-	"github.com/half/half/internal/isa"
-)
-
-// These take a window of StripCols columns. As with Multiply, a sum that is not finite may be wrong.
+// This file has the sums that the strip kernel makes for one input or none. As with Multiply, a sum that is not
+// finite may be wrong. Where a method takes a list of rows, nil stands for all the rows of the pass.
 
 // MultiplyRows needs room for the input, and equals:
 //
 //	for i, row := range rows {
-//		sums[i] = Σₖ input[k] * weight(w.Row+row, w.Col+k)
+//		sums[i] = Σₖ input[k] * weight(row, k)
 //	}
-func (m *Matrix) MultiplyRows(sums []float32, w Window, rows []int, input, room []float32) {
-	kernel := currentDotKernel()
-	var job stripJob
-	m.startStripJob(&job, kernel)
-	job.placesAhead = rowsAhead * placeSize
-	m.arrangeSteps(room, dotStep, input)
-	for first, n := range isa.Pieces(len(rows), bandRows) {
-		job.rows = 0
-		for _, row := range rows[first:][:n] {
-			job.list(m.placeOf(w.Row + row))
-		}
-		job.endList()
-		job.setTerms(byOne)
-		m.sumBand(sums[first:][:n], kernel, &job, w, room)
+func (p *Pass) MultiplyRows(sums []float32, rows []int, input, room []float32) {
+	if unit := p.missingUnit(); unit != 1 || p.kernels.orders[p.body] != ownOrder {
+		p.arrange(room, Step, input, unit)
+		input = room
 	}
-	if m.hasBlocks() {
+	p.sumRows(sums, rows, byOne, input, 1)
+}
+
+// SumSquares sets sums[i] to the sum of the squares of row i. Each square may lose 2^-119 to underflow.
+func (p *Pass) SumSquares(sums []float32) {
+	p.sumRows(sums, nil, byItself, nil, 0)
+	if unit := p.missingUnit(); unit != 1 {
+		for i := range sums {
+			sums[i] *= unit * unit
+		}
+	}
+}
+
+// SumDifferences needs room for two inputs. Only the columns from start to end count, and the
+// input must be zero in the others. Each weight is first rounded as WidenRows rounds it. It equals:
+//
+//	for i, row := range rows {
+//		sums[i] = Σₖ (weight(row, k) - input[k])²
+//	}
+func (p *Pass) SumDifferences(sums []float32, rows []int, input []float32, start, end int, room []float32) {
+	// The kernel multiplies each weight by a mask, which it reads as a second input.
+	p.arrange(room, 2*Step, input, 1)
+	for col := 0; col < p.Cols; col += Step {
+		*(*[Step]float32)(room[2*col+Step:]) = [Step]float32(edgeMasks[Step:])
+	}
+	switch last := p.Cols - Step; {
+	case end-start == p.Cols:
+	case last == 0:
+		var mask [Step]float32
+		copy(mask[start:end], edgeMasks[Step:])
+		p.arrange(room[Step:], Step, mask[:], 1)
+	default:
+		p.arrange(room[Step:], Step, edgeMasks[Step-start:][:Step], 1)
+		p.arrange(room[2*last+Step:], Step, edgeMasks[2*Step-(end-last):][:Step], 1)
+	}
+	p.sumRows(sums, rows, byDifference, room, 2)
+}
+
+// edgeMasks is a step of zeros, one of ones, and one of zeros. So it has the mask of a step that starts or ends with any padding.
+var edgeMasks = func() (masks [3 * Step]float32) {
+	for i := range Step {
+		masks[Step+i] = 1
+	}
+	return masks
+}()
+
+// sumRows sums the given terms along each row. The kernel reads so many inputs, whose steps take turns.
+func (p *Pass) sumRows(sums []float32, rows []int, terms stripTerms, arranged []float32, inputs int) {
+	var job stripJob
+	p.startStripJob(&job)
+	job.placesAhead = rowsAhead * placeSize
+	if rows == nil {
+		job.placesAhead, job.codesAhead = 0, prefetchedDistance
+	}
+	for top, n := range isa.Pieces(len(sums), bandRows) {
+		if rows == nil {
+			p.listBand(&job, top, n)
+		} else {
+			p.listRows(&job, rows[top:][:n])
+		}
+		job.setTerms(terms)
+		p.sumBand(sums[top:][:n], &job, arranged, inputs)
+	}
+	if rows == nil {
+		p.SpoilDoubtful(Sums{Data: sums, Inputs: 1, RowPitch: 1})
 		return
 	}
-	safe := m.safeScales()
-	for i, row := range rows {
-		if !safe.hasAll(m.Scales[m.placeOf(w.Row+row).tiles/floatSize:][:m.tilesPerRow]) {
-			sums[i] = float32(math.NaN())
-		}
-	}
+	p.spoilListed(sums, rows)
 }
 
-// SumSquares sets sums[i] to the sum of the squares of the window's row i. Each may lose 2^-119 to underflow.
-func (m *Matrix) SumSquares(sums []float32, w Window) {
-	kernel := currentDotKernel()
-	var job stripJob
-	m.startStripJob(&job, kernel)
-	job.codesAhead = prefetchedDistance
-	for top, n := range isa.Pieces(w.Rows, bandRows) {
-		m.listBand(&job, w.Row+top, n)
-		job.setTerms(byItself)
-		m.sumBand(sums[top:][:n], kernel, &job, w, nil)
-	}
-	unit := m.stripUnit(kernel)
-	for i := range sums[:w.Rows] {
-		sums[i] *= unit * unit
-	}
-}
-
-// sumBand runs a job that gives each row four sums, and adds those up.
-func (m *Matrix) sumBand(sums []float32, kernel *dotKernel, job *stripJob, w Window, input []float32) {
-	var fours [bandRows][4]float32
-	for at, n := range isa.Pieces(w.Cols, passLen) {
-		var from *float32
-		if input != nil {
-			from = &input[at]
+// sumBand runs a job over all the columns of the pass, and sets the sum of each row in its list.
+func (p *Pass) sumBand(sums []float32, job *stripJob, arranged []float32, inputs int) {
+	var parts [4 * bandRows]float32
+	for col, n := range isa.Pieces(p.Cols, cachedLen/max(inputs, 1)) {
+		var input *float32
+		if inputs > 0 {
+			input = &arranged[col*inputs]
 		}
-		m.aimAtCols(job, 0, w.Col+at, n)
-		kernel.runStrips(&fours[0][0], from, job)
+		p.aimAtCols(job, col, n)
+		p.runStrips(&parts[0], input, job)
+	}
+	if job.terms == byDifference {
+		copy(sums, parts[:])
+		return
 	}
 	for i := range sums {
-		four := &fours[i]
+		four := (*[4]float32)(parts[4*i:])
 		sums[i] = (four[0] + four[1]) + (four[2] + four[3])
 	}
 }
 
-// AddRows multiplies by the window's transpose. It overwrites the factors, and equals:
+// AddRows multiplies by the transpose. It overwrites the factors, which must have room for whole steps.
+// The factor of a row that the pass Misreads must be zero. It equals:
 //
-//	for k := range w.Cols {
-//		sums[k] = Σᵢ factors[i] * weight(w.Row+i, w.Col+k)
+//	for k := range p.Cols {
+//		sums[k] = Σᵢ factors[i] * weight(i, k)
 //	}
-func (m *Matrix) AddRows(sums []float32, w Window, factors []float32) {
-	kernel := currentDotKernel()
-	lift := m.lift(kernel)
-	for i := range factors {
-		factors[i] *= lift
+func (p *Pass) AddRows(sums, factors []float32) {
+	lift := p.lift()
+	if steps := ceilDiv(p.Rows, Step); lift != 1 {
+		_ = factors[steps*Step-1]
+		arrangeSIMD(&factors[0], &factors[0], steps, floatSize*Step, ownOrder, lift)
 	}
-	sums = sums[:w.Cols]
+	sums = sums[:p.Cols]
 	clear(sums)
 	var job stripJob
-	m.startStripJob(&job, kernel)
+	p.startStripJob(&job)
 	job.terms = byFactor
-	job.down = m.placeOf(1)
+	job.down = p.rowDistance()
 
 	// A band of narrow rows is one stream in memory, and the next is prefetched. A wide one is a stream for each row.
 	const streamLen, mostStreams = 8 << 10, 16
-	bandLen := max(streamLen/m.rowSize, mostStreams)
+	bandLen := max(streamLen/p.m.rowSize, mostStreams)
 	job.codesAhead = 256
 	if bandLen > mostStreams {
-		job.codesAhead = bandLen * m.rowSize
+		job.codesAhead = bandLen * p.m.rowSize
 	}
-	for top := 0; top < w.Rows; top += job.rounds {
-		job.rounds = min(bandLen, w.Rows-top)
-		if m.Tile.Rows > 1 {
-			job.rounds = min(job.rounds, m.rowsLeftInTile(w.Row+top))
-		}
-		m.addBand(sums, kernel, &job, Window{w.Row + top, job.rounds, w.Col, w.Cols}, factors[top:])
-	}
-
-	drop := m.stripUnit(kernel) / lift
-	if m.hasBlocks() {
-		drop = *m.TensorScale
-	}
-	order := kernel.orderFor(job.body)
-	for step := sums; len(step) > 0; step = step[dotStep:] {
-		order.undo((*[dotStep]float32)(step), drop)
-	}
-}
-
-// lift is a power of two that is above every code's value. A factor is lifted before it meets
-// a tile's scale, so that what their product loses to underflow is not magnified by the code.
-func (m *Matrix) lift(kernel *dotKernel) float32 {
-	if m.hasBlocks() {
-		return 1
-	}
-	_, binades := math.Frexp(m.format().Value(m.format().MaxCode))
-	return max(float32(math.Ldexp(1, binades)), m.stripUnit(kernel))
-}
-
-// addBand takes rows that have the same tiles, or each its own, a tile's columns at a time.
-func (m *Matrix) addBand(sums []float32, kernel *dotKernel, job *stripJob, w Window, factors []float32) {
-	if m.hasBlocks() {
-		m.aimAtCols(job, w.Row, w.Col, w.Cols)
-		job.tileScales = &one
-		kernel.runStrips(&sums[0], &factors[0], job)
-		return
-	}
-	for at := 0; at < w.Cols; at += job.steps * dotStep {
-		m.aimAtCols(job, w.Row, w.Col+at, w.Cols-at)
-		job.steps = min(job.steps, job.firstSteps)
-		kernel.runStrips(&sums[at], &factors[0], job)
-		if !m.hasSafeScalesDown(w.Row, w.Rows, w.Col+at) {
-			spoil(sums[at:][:job.steps*dotStep])
+	for top := 0; top < p.Rows; top += job.rounds {
+		job.rounds = min(bandLen, p.rowsInRun(top))
+		job.places[0] = p.placeOf(top)
+		for col := 0; col < p.Cols; col += job.steps * Step {
+			p.aimAtCols(&job, col, p.Cols-col)
+			job.steps = min(job.steps, job.firstSteps) // The kernel takes one tile's columns at a time.
+			p.runStrips(&sums[col], &factors[top], &job)
 		}
 	}
-}
-
-// hasSafeScalesDown looks at the tiles of one column, in some rows.
-func (m *Matrix) hasSafeScalesDown(top, rows, col int) bool {
-	safe, last := m.safeScales(), m.tileAt(top+rows-1, col)
-	for tile := m.tileAt(top, col); tile <= last; tile += m.tilesPerRow {
-		if !safe.has(m.Scales[tile]) {
-			return false
-		}
-	}
-	return true
+	p.unarrange(sums, p.missingUnit()/lift)
 }

@@ -4,7 +4,7 @@
 #include "../isa/avx512.h"
 #include "read_avx512_amd64.h"
 
-// The strip kernel in AVX-512. A DECODE takes a whole step, in its own order.
+// The strip kernel in AVX-512. Each body decodes a step in its own order, into four registers.
 
 #define VECTOR_SIZE 64
 #define S0 Z0
@@ -16,6 +16,7 @@
 #define S6 Z6
 #define S7 Z7
 
+// FOLD adds the high half of z to y, its low half.
 #define FOLD(z, y) \
 	VEXTRACTF32X8 $1, z, Y8 \
 	VADDPS        Y8, y, y
@@ -36,13 +37,12 @@
 	DO(2, S2) \
 	DO(3, S3)
 
-#define ONE_ROW(DECODE, USE) DECODE(USE, (codes), (blocks), S0, S1, S2, S3)
-#define ACROSS_SUMS(DECODE, USE) ONE_ROW(DECODE, USE)
-#define TWO_ROWS(DECODE, USE) \
-	ONE_ROW(DECODE, USE) \
-	DECODE(USE, (codes2), (blocks2), S4, S5, S6, S7)
+#define factor Z16
+#define LOAD_FACTOR \
+	VBROADCASTSS (x), factor \
+	VMULPS.BCST  (rowScale), factor, factor
 
-// USE_WORDS takes the BF16s that a reader left in t and u.
+// USE_WORDS widens the BF16s that a reader left in t and u, and hands them to a USE.
 #define USE_WORDS(USE, FINISH, scales, a, b, c, d) \
 	SPLIT(t)                 \
 	FINISH((0)scales)        \
@@ -54,22 +54,10 @@
 	USE(w, 3, d, a, b, c, d)
 
 #define AS_THEY_ARE(scale)
-#define TIMES(scale) \
+#define TIMES_SCALE(scale) \
 	MOVBLZX     scale, AX                              \
 	VMULPS.BCST weightTables_Scales(table)(AX*4), v, v \
 	VMULPS.BCST weightTables_Scales(table)(AX*4), w, w
-
-#define BYTES(USE, row, scales, a, b, c, d) \
-	READ_BYTES(row) \
-	USE_WORDS(USE, AS_THEY_ARE, scales, a, b, c, d)
-
-#define BYTE_BLOCKS(USE, row, scales, a, b, c, d) \
-	READ_BYTES(row) \
-	USE_WORDS(USE, TIMES, scales, a, b, c, d)
-
-#define SIX_BLOCKS(USE, row, scales, a, b, c, d) \
-	READ_SIXES(row) \
-	USE_WORDS(USE, TIMES, scales, a, b, c, d)
 
 #define USE_NIBBLES(READ, USE, row, scales, a, b, c, d) \
 	READ(0, row, scales)     \
@@ -78,9 +66,6 @@
 	READ(1, row, scales)     \
 	USE(t, 2, c, a, b, c, d) \
 	USE(u, 3, d, a, b, c, d)
-
-#define NIBBLES(USE, row, scales, a, b, c, d) USE_NIBBLES(READ_BLOCK, USE, row, scales, a, b, c, d)
-#define SHORT_NIBBLES(USE, row, scales, a, b, c, d) USE_NIBBLES(READ_TWO_BLOCKS, USE, row, scales, a, b, c, d)
 
 TEXT ·stripsAVX512(SB), NOSPLIT, $0-24
 	NEEDS(ISA_AVX512|ISA_VBMI)
@@ -91,22 +76,61 @@ TEXT ·stripsAVX512(SB), NOSPLIT, $0-24
 	GO_IF(const_bodyNibbles, stripNibblesAVX512<>)
 	JMP stripShortNibblesAVX512<>(SB)
 
+#define STEP_SIZE 64
+#define DECODE(USE, row, scales, a, b, c, d, e, f, g, h) \
+	READ_BYTES(row) \
+	USE_WORDS(USE, AS_THEY_ARE, scales, a, b, c, d)
+
 BODY(stripBytesAVX512<>, FRAME)
 	SET_UP_BYTES
-	KERNELS(BYTES, 64, NO_CHECK)
+#include "strip_body_amd64.h"
+
+#define STEP_SIZE 64
+#define DECODE(USE, row, scales, a, b, c, d, e, f, g, h) \
+	READ_BYTES(row) \
+	USE_WORDS(USE, TIMES_SCALE, scales, a, b, c, d)
 
 BODY(stripByteBlocksAVX512<>, FRAME)
 	SET_UP_BYTES
-	KERNELS(BYTE_BLOCKS, 64, NO_CHECK)
+#include "strip_body_amd64.h"
+
+#define STEP_SIZE 48
+#define DECODE(USE, row, scales, a, b, c, d, e, f, g, h) \
+	READ_SIXES(row) \
+	USE_WORDS(USE, TIMES_SCALE, scales, a, b, c, d)
 
 BODY(stripSixBlocksAVX512<>, FRAME)
 	SET_UP_SIXES
-	KERNELS(SIX_BLOCKS, 48, NO_CHECK)
+#include "strip_body_amd64.h"
+
+#define STEP_SIZE 32
+#define DECODE(USE, row, scales, a, b, c, d, e, f, g, h) USE_NIBBLES(READ_BLOCK, USE, row, scales, a, b, c, d)
 
 BODY(stripNibblesAVX512<>, FRAME)
 	VMOVDQU64 nibbleStarts<>(SB), order
-	KERNELS(NIBBLES, 32, NO_CHECK)
+#include "strip_body_amd64.h"
+
+#define STEP_SIZE 32
+#define DECODE(USE, row, scales, a, b, c, d, e, f, g, h) USE_NIBBLES(READ_TWO_BLOCKS, USE, row, scales, a, b, c, d)
+
+#define bareValues Z17
+
+// ROUNDED_BLOCK looks up the bare codes of block k, and leaves their whole scale to BY_DIFFERENCE.
+#define ROUNDED_BLOCK(k, row, scales, sum) \
+	MOVBLZX             (k)scales, AX                                            \
+	VMULPS.BCST         weightTables_Scales(table)(AX*4), tileScale, weightScale \
+	VPMULTISHIFTQB.BCST (8*k)row, order, t                                       \
+	VPERMPS             bareValues, t, t                                         \
+	BY_DIFFERENCE(t, k, sum, S0, S1, S2, S3)
+
+#undef DECODE_ROUNDED
+#define DECODE_ROUNDED(row, scales) \
+	ROUNDED_BLOCK(0, row, scales, S0) \
+	ROUNDED_BLOCK(1, row, scales, S1) \
+	ROUNDED_BLOCK(2, row, scales, S2) \
+	ROUNDED_BLOCK(3, row, scales, S3)
 
 BODY(stripShortNibblesAVX512<>, FRAME)
 	VMOVDQU64 nibbleStarts<>(SB), order
-	KERNELS(SHORT_NIBBLES, 32, NO_CHECK)
+	VMOVUPS   (weightTables_NibbleFloats+64*const_oneInE4M3)(table), bareValues
+#include "strip_body_amd64.h"

@@ -7,44 +7,51 @@ import (
 )
 
 // The strip kernel decodes each weight once, as the dot kernel does, and then has many uses for it.
-// It finds its rows in a list, so they may lie anywhere. Its order of inputs is the dot kernel's.
+// It finds its rows in a list, so they may lie anywhere. The batch kernel takes the same job.
 
-// stripTerms says what each weight is multiplied by.
+// stripTerms says what the strip kernel makes of each weight, and which sum it adds that to.
 type stripTerms uint8
 
-// The assembly wants them in this order.
 const (
-	byFactor stripTerms = iota // its row's factor, into its column's sum
-	byItself                   // itself, into one of its row's four sums
-	byOne                      // the input, likewise
-	byFour                     // each of four inputs, whose steps take turns in memory
-	byEight                    // each of eight
+	byFactor     stripTerms = iota // the weight times its row's factor, into its column's sum
+	byDifference                   // the square of its difference from the input, into its row's sum
+	byItself                       // its square, into one of its row's four sums
+	byOne                          // the weight times the input, likewise
+	byFour                         // the weight times each of four inputs, whose steps take turns in memory; not in AVX-512
+	byEight                        // the same for eight
 )
 
-// A place is where a row's codes, scale codes and tiles' scales start, in bytes from the first row's.
-type place struct{ codes, blocks, tiles int }
+const (
+	// bandRows is how many rows pass over each part of the inputs, while that is in L1.
+	bandRows = 32
+	// cachedLen is how many elements of inputs such a part has: three quarters of a small L1.
+	cachedLen = 6144
+	// rowsAhead is how far down its list the kernel prefetches scattered rows.
+	rowsAhead = 4
 
-const placeSize = int(unsafe.Sizeof(place{}))
+	placeSize = int(unsafe.Sizeof(place{}))
+
+	// oneInE4M3 is the scale code whose table has NVFP4's codes as they are.
+	oneInE4M3 = 0x38 //nolint:unused // assembly reads it
+)
 
 // A stripJob is the arguments of the strip kernel. Distances are in bytes.
 type stripJob struct {
-	body   dotBody
-	terms  stripTerms
-	unit   float32 // what makes a code's value of the Half that it is read as
-	half   *codec.HalfPlan
-	tables *codec.WeightTables
+	body              body
+	terms             stripTerms
+	unit, missingUnit float32 // the pass's halfUnit and missingUnit
+	half              *codec.HalfPlan
+	tables            *codec.WeightTables
 
-	// These are of the first row, at the job's first column.
-	codes, blockCodes *byte
-	tileScales        *float32
-
+	start         distance // from each place to the job's first column
 	blocksPerStep int
 
 	rounds      int
 	rows        int // in the list
 	places      [bandRows + rowsAhead]place
-	secondPlace int   // from a round's first place to its second, or 0 without one
-	down        place // from one row to the next, for byFactor, which has no list
+	secondPlace int      // from a round's first place to its second, or 0 without one
+	down        distance // from one row to the next, for byFactor, which has only its first row in the list
+	sumsPitch   int      // from one input's sums to the next's, for the batch kernel
 
 	// The steps in a row, in its first tile, and in any later one. byFactor has one tile.
 	steps, firstSteps, tileSteps int
@@ -53,113 +60,66 @@ type stripJob struct {
 	placesAhead, codesAhead int
 }
 
-// StripCols returns how many of a window's first columns the methods that use the
-// strip kernel should take. The caller widens the rest, which may be all.
-func (m *Matrix) StripCols(w Window) int {
-	// The kernel squares a code's value before it is scaled, which must not underflow.
-	if m.format().Value(1) < 0x1p-30 {
-		return 0
-	}
-	return m.FusedCols(w)
-}
-
-// halfUnit is 1 unless the kernel reads the codes as Halfs.
-func (m *Matrix) halfUnit(kernel *dotKernel) float32 {
-	if kernel.readsAsHalf && m.format().Width() > 4 {
-		return m.format().HalfPlan().Unit
-	}
-	return 1
-}
-
-// stripUnit is what the strip kernel's weights still lack. A block's have it with their scale.
-func (m *Matrix) stripUnit(kernel *dotKernel) float32 {
-	if m.hasBlocks() {
-		return 1
-	}
-	return m.halfUnit(kernel)
+// A batchJob is a stripJob with room for the batch kernel's sixteen vectors of sums, which it starts on a cache line.
+type batchJob struct {
+	stripJob
+	totals [17][16]float32 //nolint:unused // assembly writes it
 }
 
 // startStripJob sets what is the same for all rows and columns.
-func (m *Matrix) startStripJob(job *stripJob, kernel *dotKernel) {
-	job.body = m.dotBody(kernel)
-	job.unit = m.halfUnit(kernel)
-	job.half = m.format().HalfPlan()
-	job.tables = m.weightTables()
-	if m.hasBlocks() {
-		job.tileScales = m.TensorScale
-		job.blocksPerStep = dotStep / m.Tile.Cols
-		return
-	}
-	job.blockCodes = &noBlocks[0]
+func (p *Pass) startStripJob(job *stripJob) {
+	job.body = p.body
+	job.unit, job.missingUnit = p.halfUnit(), p.missingUnit()
+	job.tables = p.m.weightTables()
+	job.half = job.tables.HalfPlan
+	job.blocksPerStep = p.blocksPerStep()
 }
 
-// aimAtCols points a job at n columns of a row, from col on.
-func (m *Matrix) aimAtCols(job *stripJob, row, col, n int) {
-	job.codes = &m.codesFrom(row, col)[0]
-	job.steps = n / dotStep
-	job.firstSteps, job.tileSteps = m.stepsInTiles(col, n)
-	if m.hasBlocks() {
-		job.blockCodes = &m.ScaleCodes.Data[m.tileAt(row, col)]
-		return
-	}
-	job.tileScales = &m.Scales[m.tileAt(row, col)]
+// aimAtCols points a job at n columns of the pass, from col on.
+func (p *Pass) aimAtCols(job *stripJob, col, n int) {
+	job.start = p.colDistance(col)
+	job.steps = n / Step
+	job.firstSteps, job.tileSteps = p.stepsInTiles(col, n)
 }
 
-func (m *Matrix) placeOf(row int) place {
-	switch {
-	case m.hasBlocks():
-		return place{codes: row * m.rowSize, blocks: row * m.tilesPerRow}
-	case m.Tile.Rows == 1:
-		return place{codes: row * m.rowSize, tiles: floatSize * row * m.tilesPerRow}
+// listBand makes a job's list of the rows from top on.
+func (p *Pass) listBand(job *stripJob, top, rows int) {
+	for i := range rows {
+		job.places[i] = p.placeOf(top + i)
 	}
-	return place{codes: row * m.rowSize, tiles: floatSize * (row / m.Tile.Rows) * m.tilesPerRow}
+	job.endList(rows)
 }
 
-const (
-	// bandRows is how many rows pass over each part of the inputs, while that is in L1.
-	bandRows = 32
-	// rowsAhead is how far down its list the kernel prefetches scattered rows.
-	rowsAhead = 4
-)
-
-// list adds a row to the job's band.
-func (job *stripJob) list(p place) {
-	job.places[job.rows] = p
-	job.rows++
+// listRows makes a job's list of the given rows.
+func (p *Pass) listRows(job *stripJob, rows []int) {
+	for i, row := range rows {
+		job.places[i] = p.placeOf(row)
+	}
+	job.endList(len(rows))
 }
 
 // endList repeats the last place, to fill a round and for prefetches to go to.
-func (job *stripJob) endList() {
-	for i := job.rows; i < min(job.rows+1+rowsAhead, len(job.places)); i++ {
-		job.places[i] = job.places[i-1]
+func (job *stripJob) endList(rows int) {
+	job.rows = rows
+	last := job.places[rows-1]
+	for i := rows; i < min(rows+1+rowsAhead, len(job.places)); i++ {
+		job.places[i] = last
 	}
 }
 
-// listBand makes a list of the rows from top on.
-func (m *Matrix) listBand(job *stripJob, top, rows int) {
-	job.rows = 0
-	for i := range rows {
-		job.list(m.placeOf(top + i))
-	}
-	job.endList()
-}
-
-// setTerms comes after the list is made.
+// setTerms sets what the job sums, and with that how many rows a round takes. The list must be made first.
 func (job *stripJob) setTerms(terms stripTerms) {
 	job.terms = terms
 	job.rounds, job.secondPlace = (job.rows+1)/2, placeSize
-	if terms == byEight {
+	if terms == byEight || terms == byDifference {
 		job.rounds, job.secondPlace = job.rows, 0
 	}
 }
 
-func (k *dotKernel) runStrips(sums, input *float32, job *stripJob) {
-	switch k.entry {
-	case baseEntry:
-		stripsSIMD(sums, input, job)
-	case avx512Entry:
+func (p *Pass) runStrips(sums, input *float32, job *stripJob) {
+	if p.kernels.entry == avx512Entry {
 		stripsAVX512(sums, input, job)
-	default:
-		panic(noKernel)
+	} else {
+		stripsSIMD(sums, input, job)
 	}
 }

@@ -33,6 +33,34 @@ func (m *Matrix) WidenRows(dst []float32, pitch int, w Window) {
 	}
 }
 
+// WidenPadding is how many more columns than its window WidenGroups may write.
+const WidenPadding = 2 * groupLen
+
+// WidenGroups is WidenRows for a dst with room to spare, and is quicker on short rows. It writes
+// whole groups, so the window starts some columns into each row of dst. It returns how many.
+func (m *Matrix) WidenGroups(dst []float32, pitch int, w Window) (skipped int) {
+	skipped = w.Col % groupLen
+	w.Col, w.Cols = w.Col-skipped, w.Cols+skipped
+	whole := w
+	whole.Cols = ceilDiv(w.Cols, groupLen) * groupLen
+	// A last group may run on into the next row, if one tile has all of the window's part of it.
+	whole.Rows = min(w.Rows, m.rowsReaching(whole.Col+whole.Cols)-w.Row)
+	switch {
+	case whole.Cols == w.Cols || whole.Rows <= 0:
+		whole.Rows = 0
+	case m.hasBlocks():
+		m.widenBlocks(dst, pitch, whole)
+	case m.tileAt(0, w.Col) == m.tileAt(0, w.Col+w.Cols-1):
+		m.widenOneTileAcross(dst, pitch, whole)
+	default:
+		whole.Rows = 0
+	}
+	if whole.Rows < w.Rows {
+		m.WidenRows(dst[whole.Rows*pitch:], pitch, Window{w.Row + whole.Rows, w.Rows - whole.Rows, w.Col, w.Cols})
+	}
+	return skipped
+}
+
 // widenFromInsideGroup widens the window's first group whole, and keeps the end of it.
 func (m *Matrix) widenFromInsideGroup(dst []float32, pitch int, w Window) {
 	const stageRows = 16
@@ -46,6 +74,22 @@ func (m *Matrix) widenFromInsideGroup(dst []float32, pitch int, w Window) {
 		}
 	}
 	m.WidenRows(dst[kept:], pitch, Window{w.Row, w.Rows, w.Col + kept, w.Cols - kept})
+}
+
+// WidenColumn is WidenRows for one column, from a row down. It looks each code up, where a kernel would widen a whole group for it.
+func (m *Matrix) WidenColumn(dst []float32, top, col int) {
+	if m.DividesByTensorScale {
+		m.WidenRows(dst, 1, Window{top, len(dst), col, 1})
+		return
+	}
+	values, width := m.format().Values(), m.format().Width()
+	bit := int64(col) * int64(width)
+	first, last, shift := int(bit/8), int((bit+int64(width)-1)/8), bit%8
+	for i := range dst {
+		row := m.Codes.Data[(top+i)*m.rowSize:]
+		code := (uint(row[first]) | uint(row[last])<<8) >> shift // The table repeats, so bits above the width do not count.
+		dst[i] = codec.Product(values[byte(code)], m.scaleAt(top+i, col))
+	}
 }
 
 // WidenColumns is WidenRows with the result transposed: column j starts at dst[j*pitch].
@@ -82,6 +126,12 @@ func Transpose(dst []float32, dstPitch int, src []float32, srcPitch int, shape S
 }
 
 func (m *Matrix) widenBlocks(dst []float32, pitch int, w Window) {
+	if m.HasSecondScaleByRow() && w.Rows > 1 {
+		for i := range w.Rows {
+			m.widenBlocks(dst[i*pitch:], pitch, Window{w.Row + i, 1, w.Col, w.Cols})
+		}
+		return
+	}
 	scaleCodes := m.ScaleCodes.Data[w.Row*m.tilesPerRow+w.Col/m.Tile.Cols:]
 	rows := codec.Rows{Count: w.Rows, Len: w.Cols, DstPitch: pitch, CodesPitch: m.rowSize, ScalesPitch: m.tilesPerRow}
 	if w.Cols == m.Cols && pitch == m.Cols {
@@ -92,14 +142,15 @@ func (m *Matrix) widenBlocks(dst []float32, pitch int, w Window) {
 		m.widenDividedBlocks(dst, codes, scaleCodes, rows)
 		return
 	}
-	scales := codec.BlockScales(codecOf(m.ScaleCodes), scaleCodes, m.Tile.Cols, *m.TensorScale)
+	scales := codec.BlockScales(codecOf(m.ScaleCodes), scaleCodes, m.Tile.Cols, m.secondScale(w.Row))
 	codec.WidenRows(m.format(), dst, codes, scales, rows)
 }
 
 func (m *Matrix) widenDividedBlocks(dst []float32, codes, scaleCodes []byte, rows codec.Rows) {
 	var quotients [256]float32
+	divisor := m.TensorScale()
 	for code, scale := range codecOf(m.ScaleCodes).Values() {
-		quotients[code] = codec.Product(scale / *m.TensorScale, 1) // This makes every NaN the one that a table may hold.
+		quotients[code] = codec.Product(scale/divisor, 1) // This makes every NaN the one that a table may hold.
 	}
 	codec.WidenRows(m.format(), dst, codes, codec.TableScales(&quotients, scaleCodes, m.Tile.Cols), rows)
 }
@@ -109,7 +160,7 @@ func (m *Matrix) widenDividedBlocks(dst []float32, codes, scaleCodes []byte, row
 // tiledRunLen is as many elements as a byte can number the shorter blocks of.
 const tiledRunLen = 256 * groupLen / 2
 
-// widenTiles takes at most tiledRunLen columns.
+// widenTiles is WidenRows for a matrix in tiles, and at most tiledRunLen columns.
 func (m *Matrix) widenTiles(dst []float32, pitch int, w Window) {
 	firstLen := m.Tile.Cols - (m.overhang.Cols+w.Col)%m.Tile.Cols
 	if w.Cols <= firstLen {
@@ -130,10 +181,29 @@ func (m *Matrix) widenTiles(dst []float32, pitch int, w Window) {
 			codec.WidenRows(m.format(), dst[top*pitch:], m.codesFrom(w.Row+top, w.Col), asBlocks, rows)
 			continue
 		}
-		for i := top; i < top+rows.Count; i++ {
-			out := dst[i*pitch:][:w.Cols]
-			codec.Widen(m.format(), out, m.codesFrom(w.Row+i, w.Col))
-			scaleTiles(out, scales, firstLen, m.Tile.Cols)
+		m.widenByColumns(dst[top*pitch:], pitch, Window{w.Row + top, rows.Count, w.Col, w.Cols})
+	}
+}
+
+// widenByColumns widens rows that share their tiles, which may have any width and any scales.
+func (m *Matrix) widenByColumns(dst []float32, pitch int, w Window) {
+	const pieceLen = 1024
+	var columnScales [pieceLen + spreadLen]float32
+	for at, n := range isa.Pieces(w.Cols, pieceLen) {
+		col := w.Col + at
+		scales := m.Scales[m.tileAt(w.Row, col) : m.tileAt(w.Row, col+n-1)+1]
+		spreadScales(columnScales[:], scales, n, m.Tile.Cols-(m.overhang.Cols+col)%m.Tile.Cols, m.Tile.Cols)
+		maySaturate := !m.tileScales().hasAll(scales)
+		for i := range w.Rows {
+			values := dst[i*pitch+at:][:n]
+			codec.Widen(m.format(), values, m.codesFrom(w.Row+i, col))
+			if !maySaturate {
+				product.apply(values, values, columnScales[:])
+				continue
+			}
+			for j, x := range values {
+				values[j] = codec.Product(x, columnScales[j])
+			}
 		}
 	}
 }
@@ -170,21 +240,6 @@ func (m *Matrix) numberTiles(numbers *[256]byte, firstLen, n int) (blockLen int)
 		return blockLen
 	}
 	return 0
-}
-
-// scaleTiles multiplies firstLen values by the first scale, and then tileLen by each of the others.
-func scaleTiles(values, scales []float32, firstLen, tileLen int) {
-	n := firstLen
-	for _, scale := range scales {
-		tile := values[:min(n, len(values))]
-		for i, x := range tile {
-			tile[i] = x * scale
-			if !isFinite(tile[i]) {
-				tile[i] = codec.Product(x, scale)
-			}
-		}
-		values, n = values[len(tile):], tileLen
-	}
 }
 
 func isFinite(x float32) bool { return x-x == 0 }

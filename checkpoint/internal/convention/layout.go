@@ -13,11 +13,12 @@ import (
 // A Layout says how some tensors make a stack of scaled matrices.
 type Layout struct {
 	Codes, Scale *source.Tensor
-	Second       *source.Tensor // NVFP4's scale for a whole matrix, or nil
+	Second       *source.Tensor // NVFP4's scale for a whole matrix or for each row, or nil
 	Zero         *source.Tensor // a zero point, which must be all zero, or nil
 
-	Shape  []int // in values, as they are stored
-	Format *microfloat.Format
+	Shape   []int // in values, as they are stored
+	Padding int   // So many of the stored columns, at the end of each row, are no part of the weight.
+	Format  *microfloat.Format
 
 	// With a Scheme, Scale holds a code for each block. Otherwise it holds a number
 	// for each tile, where a byte stands for a power of two.
@@ -26,6 +27,7 @@ type Layout struct {
 
 	SharesScale       bool // One number serves every matrix of the stack.
 	DividesBySecond   bool // Second is the reciprocal of a tensor scale.
+	HasSecondByRow    bool // Second has a number for each row.
 	IsSwizzled        bool // The scales lie in patches, as cuBLAS wants them.
 	IsHighNibbleFirst bool
 
@@ -92,15 +94,16 @@ func (l *Layout) IsReadAs(other *Layout) bool {
 
 // A reading is the part of a Layout that says how its bytes are taken.
 type reading struct {
-	format microfloat.Spec
-	scheme mx.Scheme
-	tile   scaled.Shape
-	flags  [4]bool
+	format  microfloat.Spec
+	scheme  mx.Scheme
+	tile    scaled.Shape
+	padding int
+	flags   [5]bool
 }
 
 func (l *Layout) reading() reading {
-	flags := [...]bool{l.SharesScale, l.DividesBySecond, l.IsSwizzled, l.IsHighNibbleFirst}
-	return reading{l.Format.Spec(), l.Scheme, l.Tile, flags}
+	flags := [...]bool{l.SharesScale, l.DividesBySecond, l.HasSecondByRow, l.IsSwizzled, l.IsHighNibbleFirst}
+	return reading{l.Format.Spec(), l.Scheme, l.Tile, l.Padding, flags}
 }
 
 // String describes the scaling for people.
@@ -110,6 +113,8 @@ func (l *Layout) String() string {
 	switch {
 	case l.IsSwizzled:
 		return fmt.Sprintf("%v, blocks of %d, swizzled", l.Scheme, l.Tile.Cols)
+	case l.HasSecondByRow:
+		return fmt.Sprintf("%v, blocks of %d, and a scale for each row", l.Scheme, l.Tile.Cols)
 	case l.Scheme != 0:
 		return fmt.Sprintf("%v, blocks of %d", l.Scheme, l.Tile.Cols)
 	case l.Tile == matrix && len(stackOf(l.Shape)) > 0 && !l.SharesScale:

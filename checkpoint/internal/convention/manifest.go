@@ -1,6 +1,7 @@
 package convention
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,13 +28,15 @@ type Entry struct {
 	Transposed bool   `json:"transposed,omitempty"` // The weight is the transpose of what is stored.
 
 	Format *microfloat.Spec `json:"format,omitempty"`
-	Shape  []int            `json:"shape,omitempty"` // in codes, as stored
+	Shape  []int            `json:"shape,omitempty"`  // in codes, as stored
+	Stride int              `json:"stride,omitempty"` // the codes in a stored row, if it is padded
 	Scales string           `json:"scales,omitempty"`
 	Tile   []int            `json:"tile,omitempty"`
 
 	// These are for scale codes.
 	Scheme      string `json:"scheme,omitempty"`
 	TensorScale string `json:"tensor_scale,omitempty"`
+	RowScales   string `json:"row_scales,omitempty"` // in place of TensorScale, one for each row
 }
 
 // String returns the value for ManifestKey.
@@ -116,8 +119,8 @@ func (l *listing) add(name string, e Entry, shard *source.Shard) {
 	l.list(stored, Plain)
 	if e.Format != nil {
 		layout := &Layout{Codes: stored, Scale: all.Find(e.Scales), Shape: e.Shape}
-		if e.TensorScale != "" {
-			layout.Second = all.Find(e.TensorScale)
+		if second := cmp.Or(e.RowScales, e.TensorScale); second != "" {
+			layout.Second = all.Find(second)
 		}
 		l.list(layout.Scale, Part)
 		l.list(layout.Second, Part)
@@ -145,11 +148,18 @@ func (e *Entry) complete(l *Layout) (err error) {
 		return fmt.Errorf("its scale %.200q is missing", e.Scales)
 	case len(e.Shape) != 2 || len(e.Tile) != 2 || min(e.Tile[0], e.Tile[1]) < 1:
 		return errors.New("it has no shape, or no tile")
+	case e.Stride != 0 && (e.Stride < e.Shape[1] || e.Shape[1] < 1):
+		return fmt.Errorf("a row of %d codes cannot be padded to %d", e.Shape[1], e.Stride)
+	case e.RowScales != "" && (e.Scheme == "" || e.TensorScale != ""):
+		return errors.New("only NVFP4 has a second scale for each row, and then none for the tensor")
 	}
-	n, err := tensorfile.Elements(e.Shape)
+	if e.Stride != 0 {
+		l.Shape, l.Padding = []int{e.Shape[0], e.Stride}, e.Stride-e.Shape[1]
+	}
+	n, err := tensorfile.Elements(l.Shape)
 	width := int64(l.Format.Width())
-	if err != nil || int64(e.Shape[1])*width%8 != 0 || n*width/8 != l.Codes.StoredSize() {
-		return fmt.Errorf("it does not have the size of %.50s codes of %d bits", fmt.Sprint(e.Shape), width)
+	if err != nil || int64(l.Shape[1])*width%8 != 0 || n*width/8 != l.Codes.StoredSize() {
+		return fmt.Errorf("it does not have the size of %.50s codes of %d bits", fmt.Sprint(l.Shape), width)
 	}
 	l.Tile = scaled.Shape{Rows: e.Tile[0], Cols: e.Tile[1]}
 	tiles := l.Matrix().Tiles(l.Tile)
@@ -177,10 +187,14 @@ func (e *Entry) completeBlocks(l *Layout) error {
 	if l.Tile != (scaled.Shape{Rows: 1, Cols: l.Scheme.BlockLen()}) || l.Scale.DType.Bits() != 8 || !l.fitsBlocks() {
 		return misfit(l.Scale, l.Codes)
 	}
-	second := l.Second
-	hasSecond := second != nil && second.IsOwn && second.Len() == 1 && second.Facts().Class == tensorfile.Float
+	second, count := l.Second, 1
+	l.HasSecondByRow = e.RowScales != ""
+	if l.HasSecondByRow {
+		count = l.Shape[0]
+	}
+	hasSecond := second != nil && second.IsOwn && second.Len() == int64(count) && second.Facts().Class == tensorfile.Float
 	if hasSecond != (l.Scheme == mx.NVFP4) || !hasSecond && second != nil {
-		return errors.New("only NVFP4 has a tensor scale, and that is one number")
+		return errors.New("only NVFP4 has a tensor scale, and that is one number, or one for each row")
 	}
 	return nil
 }
@@ -200,7 +214,7 @@ func FormFor(name string, m *scaled.Matrix) (form Form, isKnown bool) {
 	shape := []int{m.Rows, m.Cols}
 	isFP8 := m.Codes.Format == microfloat.E4M3FN || m.Codes.Format == microfloat.E5M2
 	switch tiles := m.Tiles(m.Tile); {
-	case m.Len() == 0:
+	case m.Len() == 0 || m.HasSecondScaleByRow():
 		return Form{}, false
 	case m.Scheme == mx.NVFP4:
 		return modelOptNVFP4(name, m.Rows, m.Cols), true

@@ -34,6 +34,9 @@ func AsStored(t *source.Tensor) *Weight {
 func (w *Weight) setLayout(l *Layout) {
 	w.Layout = l
 	w.Shape = l.Shape
+	if l.Padding > 0 {
+		w.Shape = []int{l.Shape[0], l.Shape[1] - l.Padding}
+	}
 	w.DType = dtypeOf(l.Format)
 }
 

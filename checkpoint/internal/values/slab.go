@@ -35,9 +35,22 @@ type slab struct {
 // mapped gives, unless they are stored out of order.
 func Matrix(w *convention.Weight, matrix int64, mapped func(*source.Tensor) []byte) (*scaled.Matrix, error) {
 	shape := w.Layout.Matrix()
+	if shape.Len() == 0 {
+		return emptyMatrix(w.Layout), nil
+	}
 	s := slab{mapped: mapped}
 	err := s.load(w, matrix, scaled.Window{Rows: shape.Rows, Cols: shape.Cols})
 	return s.scaled, err
+}
+
+// emptyMatrix returns a matrix of no elements, which still has the layout's shape and encoding.
+func emptyMatrix(l *convention.Layout) *scaled.Matrix {
+	shape := l.Matrix()
+	if l.Scheme != 0 {
+		return scaled.InBlocks(shape, l.Scheme.Make(0))
+	}
+	shape.Cols = scaled.WholeBytes(l.Format, shape.Cols)
+	return scaled.InTiles(shape, l.Format.Make(0), scaled.Shape{Rows: 1, Cols: max(1, shape.Cols)}, nil)
 }
 
 func (s *slab) holds(weight *convention.Weight, matrix int64, w scaled.Window) bool {
@@ -183,15 +196,30 @@ func (s *slab) loadBlocks(l *convention.Layout, matrix int64, w scaled.Window) e
 		swapNibbles(s.data)
 	}
 	blocks, err := l.Scheme.FromBytes(w.Rows*w.Cols, s.data, scales)
-	if err == nil && l.Second != nil {
-		blocks.TensorScale, err = readSecondScale(l, matrix)
-	}
 	if err != nil {
 		return err
 	}
-	s.scaled = scaled.InBlocks(scaled.Shape{Rows: w.Rows, Cols: w.Cols}, blocks)
+	shape := scaled.Shape{Rows: w.Rows, Cols: w.Cols}
+	if l.HasSecondByRow {
+		rowScales, err := s.readRowScales(l.Second, w)
+		s.scaled = scaled.InRowBlocks(shape, blocks, rowScales)
+		return err
+	}
+	if l.Second != nil {
+		blocks.TensorScale, err = readSecondScale(l, matrix)
+	}
+	s.scaled = scaled.InBlocks(shape, blocks)
 	s.scaled.DividesByTensorScale = l.DividesBySecond
-	return nil
+	return err
+}
+
+// readRowScales returns the numbers in t that belong to the rows of a window.
+func (s *slab) readRowScales(t *source.Tensor, w scaled.Window) ([]float32, error) {
+	size := t.DType.Bits() / 8
+	data, scales := s.span.Take(w.Rows*size), s.scales.Take(w.Rows)
+	err := t.ReadAt(data, int64(w.Row)*int64(size))
+	pieces.Decode(scales, data, t.Facts())
+	return scales, err
 }
 
 func (s *slab) readScaleCodes(l *convention.Layout, matrix int64, blocks scaled.Window) ([]byte, error) {

@@ -130,7 +130,7 @@ func linearAnyWeights(s *session) {
 				copy(scales, []float32{0, 0x1p-140, 0x1p-90, 0x1p126, -math.MaxFloat32, float32(math.Inf(1)), nan()})
 			}
 			w := linalg.NewScaled(rows, cols, s.anyCodes(f, rows*cols, isWild), 1, cols, scales)
-			boundedLinear[float32](s, w, 2, largestFinite(scales), func() float32 { return normal() / 1024 })
+			boundedLinear[float32](s, w, 2, float64(half.MaxAbs(scales)), func() float32 { return normal() / 1024 })
 		}
 	}
 	for scheme := mx.MXFP8E4M3; scheme <= mx.NVFP4; scheme++ {
@@ -147,9 +147,21 @@ func linearAnyWeights(s *session) {
 			}
 			scales := make([]float32, blocks.Scales.Len)
 			microfloat.Widen(scales, blocks.Scales)
-			largest := largestFinite(scales) * float64(max(blocks.TensorScale, 1))
+			largest := float64(half.MaxAbs(scales)) * float64(max(blocks.TensorScale, 1))
 			boundedLinear[half.BF16](s, linalg.NewBlocks(rows, cols, blocks), 4, largest, normal)
 		}
+	}
+	const raggedCols = 101 // A store pads these rows to whole bytes or blocks.
+	for number, store := range []*linalg.Store{
+		linalg.NewBlockStore(raggedCols, mx.NVFP4), linalg.NewBlockStore(raggedCols, mx.MXFP4),
+		linalg.NewScaledStore(raggedCols, microfloat.E2M5FN), linalg.NewScaledStore(raggedCols, microfloat.E2M1FN),
+	} {
+		s.begin(fmt.Sprint("store ", number))
+		for i := range rows {
+			must(store.Append(s.floats(raggedCols, func() float32 { return normal() / float32(1+600*(i%3)) })))
+		}
+		boundedLinear[float32](s, store, 2, 1, normal)
+		boundedLinear[half.BF16](s, store.Slice(1, rows).T(), 2, 1, normal)
 	}
 }
 
@@ -179,15 +191,6 @@ func linearAnyInputs(s *session) {
 			})
 		}
 	}
-}
-
-func largestFinite(values []float32) (largest float64) {
-	for _, x := range values {
-		if x-x == 0 {
-			largest = max(largest, math.Abs(float64(x)))
-		}
-	}
-	return largest
 }
 
 // boundedLinear holds Linear to the rows that the CPU widens. The same call must give the same

@@ -6,6 +6,7 @@ import (
 
 	"github.com/half/half"
 	"github.com/half/half/gpu"
+	"github.com/half/half/gpu/internal/count"
 	"github.com/half/half/linalg"
 	"github.com/half/half/microfloat"
 	"github.com/half/half/microfloat/mx"
@@ -51,13 +52,11 @@ func inTiles(f *microfloat.Format, tileRows, tileCols int) storage {
 	return storage{name, func(s *session, rows, cols int, values []float32) linalg.Operator {
 		codes := f.Make(len(values))
 		must(microfloat.Narrow(codes, values, half.Rounding{Saturate: true}))
-		tiles := tilesIn(rows, tileRows) * tilesIn(cols, tileCols)
+		tiles := count.Groups(rows, tileRows) * count.Groups(cols, tileCols)
 		scales := s.floats(tiles, func() float32 { return pick[float32](s, 0.5, 1, -1.5, 3) })
 		return linalg.NewScaled(rows, cols, codes, tileRows, tileCols, scales)
 	}}
 }
-
-func tilesIn(n, tile int) int { return n/tile + min(n%tile, 1) }
 
 func (s *session) floats(n int, value func() float32) []float32 {
 	values := make([]float32, n)
@@ -70,7 +69,7 @@ func (s *session) floats(n int, value func() float32) []float32 {
 // fewBits returns weights whose sums with small integers are exact in any order. Some blocks are zeros.
 func (st storage) fewBits(s *session, rows, cols int) linalg.Operator {
 	const block = 32
-	whole := tilesIn(cols, block) * block
+	whole := count.Groups(cols, block) * block
 	values := make([]float32, rows*whole)
 	var size float32
 	for i := range values {

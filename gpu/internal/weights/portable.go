@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/half/half"
+	"github.com/half/half/gpu/internal/count"
 	"github.com/half/half/gpu/internal/driver"
 	"github.com/half/half/gpu/internal/kernels"
 	"github.com/half/half/linalg"
@@ -15,7 +17,7 @@ func Plain[T linalg.Element](m linalg.Matrix[T], isTransposed bool, kind kernels
 	if isTransposed {
 		rows, cols = cols, rows
 	}
-	pitch := ceilDiv(cols, runLen) * runLen
+	pitch := count.Groups(cols, runLen) * runLen
 	padded := make([]T, rows*pitch)
 	for i := range m.Rows {
 		row := m.Data[i*m.Stride:][:m.Cols]
@@ -55,7 +57,7 @@ func (p *Packed) Portable() ([]byte, kernels.Weights) {
 	if p.scheme != 0 {
 		w.Scaling, scales = kernels.ByCodes, p.scaleCodes
 	}
-	if float64(largestFinite(values[:]))*float64(p.largestScale()) > math.MaxFloat32 {
+	if float64(half.MaxAbs(values[:]))*float64(p.largestScale()) > math.MaxFloat32 {
 		w.MayOverflow = 1
 	}
 	return slices.Concat(driver.Bytes(values[:]), driver.Bytes(p.fullScales[:]), p.codes, padding, scales), w

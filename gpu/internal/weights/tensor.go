@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/half/half"
+	"github.com/half/half/gpu/internal/count"
 	"github.com/half/half/gpu/internal/tensor"
 	"github.com/half/half/microfloat/mx"
 )
@@ -63,9 +64,9 @@ func (p *Packed) SchemeOnTensorCores() (scheme tensor.Scheme, isDecoded bool) {
 // ForTensorCores returns nil if the kernels would not give every weight exactly, as with a NaN or
 // an extreme scale, or if the padding would waste much memory.
 func (p *Packed) ForTensorCores(scheme tensor.Scheme) *Laid {
-	l := &layout{Packed: p, steps: ceilDiv(p.across.len, tensor.Step)}
+	l := &layout{Packed: p, steps: count.Groups(p.across.len, tensor.Step)}
 	l.Scheme = scheme
-	places := ceilDiv(p.down.len, tensor.TileRows) * l.steps
+	places := count.Groups(p.down.len, tensor.TileRows) * l.steps
 	scalesAt := places * l.codesPerPlace()
 	size := scalesAt + places*l.scalesPerPlace()
 	const trifle = 64 << 10

@@ -2,6 +2,8 @@
 package weights
 
 import (
+	"github.com/half/half"
+	"github.com/half/half/gpu/internal/count"
 	"github.com/half/half/linalg"
 	"github.com/half/half/microfloat"
 	"github.com/half/half/microfloat/mx"
@@ -51,8 +53,6 @@ func (a axis) changesOnlyAt(n int) bool {
 	return a.tiles() == 1 || inFirst%n == 0 && (a.tiles() == 2 || a.tile%n == 0)
 }
 
-func ceilDiv(n, d int) int { return n/d + min(n%d, 1) }
-
 // NewPacked copies packed weights, which are not empty.
 func NewPacked(s linalg.Storage) *Packed {
 	p := &Packed{
@@ -64,12 +64,12 @@ func NewPacked(s linalg.Storage) *Packed {
 	if s.Transposed {
 		p.down, p.across = p.across, p.down
 	}
-	p.pitch = ceilDiv(p.across.len, runLen) * p.format.Width()
-	p.codes = make([]byte, p.down.len*p.pitch)
+	p.pitch = count.Groups(p.across.len, runLen) * p.format.Width()
+	stored := s.CopyCodes(count.Groups(s.Cols, runLen) * runLen).Data
 	if s.Transposed {
-		p.copyColumns(s)
+		p.transpose(stored)
 	} else {
-		p.copyRows(s)
+		p.codes = stored
 	}
 	if s.Blocks == nil {
 		p.scales = gatherScales(p, s, s.Scales)
@@ -112,37 +112,22 @@ func setCode(data []byte, i, width int, code byte) {
 
 func (p *Packed) row(i int) []byte { return p.codes[i*p.pitch:][:p.pitch] }
 
-func (p *Packed) copyRows(s linalg.Storage) {
-	width := p.format.Width()
-	for i := range s.Rows {
-		dst, src := p.row(i), s.Codes.Data[(s.Row+i)*(s.Stride*width/8):]
-		done := 0
-		if s.Col*width%8 == 0 {
-			done = s.Cols / runLen * runLen
-			copy(dst[:done*width/8], src[s.Col*width/8:])
-		}
-		for j := done; j < s.Cols; j++ {
-			setCode(dst, j, width, codeAt(src, s.Col+j, width))
-		}
-	}
-}
-
-// copyColumns takes a band of columns at a time, so that the rows that it writes stay in the cache.
-func (p *Packed) copyColumns(s linalg.Storage) {
+// transpose sets the codes from their transpose. It takes a band of rows at a time, so that those stay in the cache.
+func (p *Packed) transpose(stored []byte) {
 	const band = 128
-	width := p.format.Width()
-	for left := 0; left < s.Cols; left += band {
-		for i := range s.Rows {
-			src := s.Codes.Data[(s.Row+i)*(s.Stride*width/8):]
-			for j := left; j < min(left+band, s.Cols); j++ {
-				setCode(p.row(j), i, width, codeAt(src, s.Col+j, width))
+	width, storedPitch := p.format.Width(), len(stored)/p.across.len
+	p.codes = make([]byte, p.down.len*p.pitch)
+	for top := 0; top < p.down.len; top += band {
+		for j := range p.across.len {
+			for i := top; i < min(top+band, p.down.len); i++ {
+				setCode(p.row(i), j, width, codeAt(stored[j*storedPitch:], i, width))
 			}
 		}
 	}
 }
 
 func gatherScales[T byte | float32](p *Packed, s linalg.Storage, all []T) []T {
-	downStep, acrossStep := ceilDiv(s.Stride, s.TileCols), 1
+	downStep, acrossStep := count.Groups(s.Stride, s.TileCols), 1
 	if s.Transposed {
 		downStep, acrossStep = acrossStep, downStep
 	}
@@ -155,23 +140,14 @@ func gatherScales[T byte | float32](p *Packed, s linalg.Storage, all []T) []T {
 	return own
 }
 
-// largestScale passes over scales that are not finite.
+// largestScale returns the largest magnitude of any finite scale in use.
 func (p *Packed) largestScale() float32 {
 	if p.scheme == 0 {
-		return largestFinite(p.scales)
+		return half.MaxAbs(p.scales)
 	}
 	var inUse [256]float32
 	for _, code := range p.scaleCodes {
 		inUse[code] = p.fullScales[code]
 	}
-	return largestFinite(inUse[:])
-}
-
-func largestFinite(values []float32) (largest float32) {
-	for _, x := range values {
-		if x-x == 0 {
-			largest = max(largest, x, -x)
-		}
-	}
-	return largest
+	return half.MaxAbs(inUse[:])
 }

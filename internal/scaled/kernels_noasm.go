@@ -5,3 +5,7 @@ package scaled
 func dotsSIMD(_, _ *float32, _ *dotJob) { panic(noKernel) }
 
 func stripsSIMD(_, _ *float32, _ *stripJob) { panic(noKernel) }
+
+func arrangeSIMD(_, _ *float32, _, _ int, _ orderName, _ float32) { panic(noKernel) }
+
+func combineSIMD(_, _, _ *float32, _ int, _ combination) { panic(noKernel) }

@@ -1,0 +1,92 @@
+package scaled
+
+import (
+	"math"
+
+	"github.com/half/half/internal/isa"
+)
+
+// Tiles of any width can be treated alike by giving each column a scale of its own. This file does that, and computes with the result.
+
+// spreadLen is how many scales spreadScales writes at once, and so how far it may write past the end.
+const spreadLen = 8
+
+// spreadScales sets the scale of each of n columns. The first firstLen have the first scale, and then tileLen have each of the others.
+func spreadScales(dst, scales []float32, n, firstLen, tileLen int) {
+	if tileLen == 1 {
+		copy(dst[:n], scales)
+		return
+	}
+	at, end := 0, firstLen
+	for _, s := range scales {
+		end = min(end, n)
+		for ; at < end; at += spreadLen {
+			to := (*[spreadLen]float32)(dst[at:])
+			to[0], to[1], to[2], to[3], to[4], to[5], to[6], to[7] = s, s, s, s, s, s, s, s
+		}
+		at, end = end, end+tileLen
+	}
+}
+
+// setColumnScales works out what a pass multiplies its inputs by, in place of its tiles' scales. A scale
+// at which the weights are not just products gives NaNs, so that the caller widens these rows instead.
+func (p *Pass) setColumnScales() {
+	m, scales := p.m, p.scalesOf(0)
+	n := min(p.Cols, m.Cols-p.Col)
+	dst := resized(p.room.columnScales, p.Cols+spreadLen)
+	p.room.columnScales = dst
+	spreadScales(dst, scales, n, m.Tile.Cols-p.Col%m.Tile.Cols, m.Tile.Cols)
+	clear(dst[n:])
+	factor := p.lift()
+	if !m.tileScales().hasAll(scales) {
+		factor = quietNaN
+	}
+	arrangeSIMD(&dst[0], &dst[0], p.Cols/Step, floatSize*Step, ownOrder, factor)
+}
+
+// folded returns an input times the scales of its columns.
+func (p *Pass) folded(input []float32) []float32 {
+	p.room.foldedInput = resized(p.room.foldedInput, len(input))
+	product.apply(p.room.foldedInput, input, p.room.columnScales)
+	return p.room.foldedInput
+}
+
+// A combination makes one float32 of two.
+type combination uint8
+
+const (
+	product         combination = iota // x × y, and 7FC00000 for any NaN
+	quotient                           // x / y
+	largerMagnitude                    // max(|x|, y), for an x that is finite and a y that is not negative
+)
+
+// apply sets each element of dst to the combination of those of x and y. dst may be either.
+func (c combination) apply(dst, x, y []float32) {
+	const vectorLen = 8
+	x, y = x[:len(dst)], y[:len(dst)]
+	done := isa.Whole(len(dst), vectorLen)
+	for at, n := range isa.Chunks(done) {
+		c.applyVectors(dst[at:at+n], x[at:], y[at:])
+	}
+	for i := done; i < len(dst); i++ {
+		dst[i] = c.of(x[i], y[i])
+	}
+}
+
+//go:noinline
+func (c combination) applyVectors(dst, x, y []float32) {
+	combineSIMD(&dst[0], &x[0], &y[0], len(dst), c)
+}
+
+func (c combination) of(x, y float32) float32 {
+	switch c {
+	case quotient:
+		return x / y
+	case largerMagnitude:
+		return math.Float32frombits(max(math.Float32bits(x)&^(1<<31), math.Float32bits(y)))
+	}
+	if xy := x * y; xy == xy {
+		return xy
+	}
+	return quietNaN
+}

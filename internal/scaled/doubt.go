@@ -1,0 +1,159 @@
+package scaled
+
+import (
+	"bytes"
+	"math"
+
+	"github.com/half/half/internal/softfloat"
+)
+
+// This file finds the few rows whose sums the fused kernels could get wrong, and makes NaNs of those sums.
+
+// A scaleRange is the sizes of scale at which a weight is just its code times the scale: none is subnormal, or
+// saturates. The ends are the bits of float32s, which are in the order of their magnitudes.
+type scaleRange struct{ least, most uint32 }
+
+func rangeOf(least, most float32) scaleRange {
+	return scaleRange{math.Float32bits(least), math.Float32bits(most)}
+}
+
+var (
+	// secondScales is NVFP4's range. A block's scale is at least 2^-9, and a weight is below 2^12 times the second scale.
+	secondScales = rangeOf(0x1p-100, 0x1p114)
+	// shrinkingScales are those of them that cannot magnify what a sum lost to underflow.
+	shrinkingScales = rangeOf(0x1p-100, 1)
+)
+
+// has reports whether a scale is in the range. Zero always is, and a NaN never.
+func (r scaleRange) has(scale float32) bool {
+	size := math.Float32bits(scale) &^ (1 << 31)
+	return size-r.least <= r.most-r.least || size == 0
+}
+
+func (r scaleRange) hasAll(scales []float32) bool {
+	for _, scale := range scales {
+		if !r.has(scale) {
+			return false
+		}
+	}
+	return true
+}
+
+// tileScales returns the range for the scales of m's tiles.
+func (m *Matrix) tileScales() scaleRange {
+	tables := m.weightTables()
+	return rangeOf(tables.LeastScale, tables.MostScale)
+}
+
+// hasHiddenNaN reports whether the format has its NaN in the place of -0, which is what the kernels read there.
+// Narrower codes are looked up whole.
+func (p *Pass) hasHiddenNaN() bool {
+	return p.m.format().Specials == softfloat.NaNNegativeZero && p.body == bodyBytes
+}
+
+// scalesOf returns the scales of the tiles that a row of the pass has.
+func (p *Pass) scalesOf(row int) []float32 {
+	m := p.m
+	if m.tilesPerRow == 1 && m.Tile.Rows == 1 {
+		return m.Scales[p.Row+row:][:1]
+	}
+	return m.Scales[m.tileAt(p.Row+row, p.Col) : m.tileAt(p.Row+row, min(p.Col+p.Cols, m.Cols)-1)+1]
+}
+
+// Misreads reports whether the kernels could take a row's weights for other than they are.
+func (p *Pass) Misreads(row int) bool {
+	m := p.m
+	switch {
+	case p.scaling == byRow:
+		return !secondScales.has(m.Scales[p.Row+row])
+	case p.scaling == byTile && !m.tileScales().hasAll(p.scalesOf(row)):
+		return true
+	case p.hasHiddenNaN():
+		const negativeZero = 0x80
+		return bytes.IndexByte(m.codesFrom(p.Row+row, p.Col)[:min(p.Cols, m.Cols-p.Col)], negativeZero) >= 0
+	}
+	return false
+}
+
+// IsOrdinary reports whether every row of the pass can be trusted. It is far quicker than asking about each.
+func (p *Pass) IsOrdinary() bool {
+	m := p.m
+	switch {
+	case p.hasHiddenNaN():
+		return false
+	case p.scaling == byRow:
+		return shrinkingScales.hasAll(m.Scales[p.Row:][:p.Rows])
+	case p.scaling != byTile:
+		return shrinkingScales.has(p.room.sharedScale[0])
+	}
+	safe := m.tileScales()
+	if m.tilesPerRow == 1 {
+		return safe.hasAll(m.Scales[m.tileAt(p.Row, 0) : m.tileAt(p.Row+p.Rows-1, 0)+1])
+	}
+	for row := 0; row < p.Rows; row += m.rowsLeftInTile(p.Row + row) {
+		if !safe.hasAll(p.scalesOf(row)) {
+			return false
+		}
+	}
+	return true
+}
+
+// leastTrusted returns the size below which a row's sums are in doubt. NVFP4's second scale multiplies a whole sum, and
+// so also what that lost to underflow: 2^-150 a term. Above 1 that matters, unless the sum was 2^-100 or more.
+func (p *Pass) leastTrusted(row int) float32 {
+	if !p.m.hasBlocks() {
+		return 0
+	}
+	scale := *p.firstScaleOf(p.Row + row)
+	if shrinkingScales.has(scale) {
+		return 0
+	}
+	return max(scale, -scale) * 0x1p-100
+}
+
+// Sums is where the sums of a pass lie: that of input i and row j at Data[i*InputPitch+j*RowPitch].
+type Sums struct {
+	Data                 []float32
+	Inputs               int
+	InputPitch, RowPitch int
+}
+
+// SpoilDoubtful makes a NaN of every sum that could be wrong.
+func (p *Pass) SpoilDoubtful(sums Sums) {
+	if p.IsOrdinary() {
+		return
+	}
+	for row := range p.Rows {
+		p.spoilRow(row, sums.Data[row*sums.RowPitch:], sums.Inputs, sums.InputPitch)
+	}
+}
+
+// spoilRow is SpoilDoubtful for the sums of one row, which lie pitch apart.
+func (p *Pass) spoilRow(row int, sums []float32, count, pitch int) {
+	isMisread, least := p.Misreads(row), p.leastTrusted(row)
+	for i := 0; i < count && (isMisread || least > 0); i++ {
+		if sum := sums[i*pitch]; isMisread || -least < sum && sum < least {
+			sums[i*pitch] = quietNaN
+		}
+	}
+}
+
+var quietNaN = math.Float32frombits(0x7fc00000)
+
+// spoilListed is SpoilDoubtful for one sum of each row in a list.
+func (p *Pass) spoilListed(sums []float32, rows []int) {
+	m := p.m
+	hasScaleByRow := len(m.Scales) == m.Rows && m.Tile.Rows == 1 && !p.hasHiddenNaN()
+	ordinary := shrinkingScales
+	switch {
+	case p.scaling == byTile:
+		ordinary = m.tileScales()
+	case p.scaling == byTensor && p.IsOrdinary():
+		return
+	}
+	for i, row := range rows {
+		if !hasScaleByRow || !ordinary.has(m.Scales[p.Row+row]) {
+			p.spoilRow(row, sums[i:], 1, 1)
+		}
+	}
+}
