@@ -93,18 +93,18 @@ TEXT axpyFloat32AVX512<>(SB), NOSPLIT, $0
 	AXPY(WIDE_FLOAT32, WIDE_FLOAT32_MASKED, 4, TWO_LINES)
 
 #define ADD_ROWS(ROWS, WIDEN, MASKED, size, LINES) \
-round:                                                   \
-	VBROADCASTSS (factor), Z8                            \
-	VBROADCASTSS 4(factor), Z9                           \
-	VBROADCASTSS 8(factor), Z10                          \
-	VBROADCASTSS 12(factor), Z11                         \
-	LEAQ         (firstRow)(rowPitch*4), ahead           \
-	SWEEP(ROWS, FETCH4, WIDEN, MASKED, size, LINES)      \
-	ADDQ         $16, factor                             \
-	LEAQ         (firstRow)(rowPitch*4), firstRow        \
-	DECQ         roundsLeft                              \
-	JNE          round                                   \
-	VZEROUPPER                                           \
+round:                                              \
+	VBROADCASTSS (factor), Z8                       \
+	VBROADCASTSS 4(factor), Z9                      \
+	VBROADCASTSS 8(factor), Z10                     \
+	VBROADCASTSS 12(factor), Z11                    \
+	LEAQ         (firstRow)(rowPitch*4), ahead      \
+	SWEEP(ROWS, FETCH4, WIDEN, MASKED, size, LINES) \
+	ADDQ         $16, factor                        \
+	LEAQ         (firstRow)(rowPitch*4), firstRow   \
+	DECQ         roundsLeft                         \
+	JNE          round                              \
+	VZEROUPPER                                      \
 	RET
 
 BODY(·addRowsAVX512, 0)

@@ -107,3 +107,16 @@ func benchmarkElementwise[T Element](b *testing.B) {
 	fixture.Bench(b, "DivTo", n, func() { DivTo(dst, x, y) })
 	fixture.Bench(b, "AddScaledTo", n, func() { AddScaledTo(dst, y, 0.1, x) })
 }
+
+// A step of a graph search scores only a few rows, so the call's fixed cost counts.
+func BenchmarkFewRows(b *testing.B) {
+	const n = 1024
+	w, x, y := inTiles(seeded(), microfloat.E4M3FN, n, n, 1, n).operator(), fixture.Normal[float32](n, 2), make([]float32, n)
+	picks := seeded().Perm(n)
+	for _, count := range []int{1, 4, 32} {
+		fixture.Bench(b, fmt.Sprint("MulRows/", count), count*n, func() { w.MulRows(y[:count], picks[:count], x) })
+	}
+	fixture.Bench(b, "T.RowNorms", n*n, func() { w.T().RowNorms(y) })
+	s := NewScaledStore(100, microfloat.E2M5FN)
+	fixture.Bench(b, "Append", 100, func() { s.Truncate(0); _ = s.Append(x[:100]) })
+}

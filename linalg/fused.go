@@ -62,21 +62,24 @@ func (p *product) takesPairs(from, n int, s *scratch) bool {
 // sumCodeRows is sumRows for packed weights.
 func (p *product) sumCodeRows(sums grid, r region, s *scratch) {
 	sums.clear(p.m, r.cols)
+	stored := p.b.corner(0, r.col).window(p.k, r.cols)
+	padded := stored.InSteps()
 	for at, depth := range isa.Pieces(p.k, columnLen) {
-		weights := p.b.corner(at, r.col)
-		stored := weights.window(depth, r.cols)
-		pass := p.b.packed.NewPass(stored.InSteps(), &s.fused)
-		factors := s.a.grid(p.m, roundUp(depth, scaled.Step))
-		pack(factors, p.a.view.corner(0, at), p.m, depth)
-		partial := s.b.grid(p.m, pass.Cols)
-		if !pass.IsOrdinary() {
-			partial.clear(p.m, r.cols)
-			p.addMisreadRows(partial, &pass, weights, factors, r.cols, s)
-			sums.add(partial, p.m, r.cols)
-		}
-		for i := range p.m {
-			pass.AddRows(partial.data, factors.row(i))
-			axpy(sums.row(i)[:r.cols], 1, spanOf(partial.data[stored.Col-pass.Col:]))
+		for band := range p.b.packed.Bands(scaled.Window{Row: stored.Row + at, Rows: depth, Col: padded.Col, Cols: padded.Cols}) {
+			top := band.Row - stored.Row
+			pass := p.b.packed.NewPass(band, &s.fused)
+			factors := s.a.grid(p.m, roundUp(band.Rows, scaled.Step))
+			pack(factors, p.a.view.corner(0, top), p.m, band.Rows)
+			partial := s.b.grid(p.m, band.Cols)
+			if !pass.IsOrdinary() {
+				partial.clear(p.m, r.cols)
+				p.addMisreadRows(partial, &pass, p.b.corner(top, r.col), factors, r.cols, s)
+				sums.add(partial, p.m, r.cols)
+			}
+			for i := range p.m {
+				pass.AddRows(partial.data, factors.row(i))
+				axpy(sums.row(i)[:r.cols], 1, spanOf(partial.data[stored.Col-band.Col:]))
+			}
 		}
 	}
 	if !sums.isFinite(p.m, r.cols) {

@@ -43,7 +43,7 @@ func (w *weights) reduceListed(r reduction, dst []float32, rows []int, x []float
 	switch {
 	case w.isTurned:
 		w.reduceColumns(r, dst, rows, x, s)
-	case w.fuses():
+	case w.fuses() && w.packed.IsOneBand(w.window(w.rows, w.cols)):
 		w.reduceCodes(r, dst, rows, x, s)
 		w.mendListed(r, dst, rows, x, s)
 	default:
@@ -76,20 +76,21 @@ func (w *weights) reduceWidenedRow(r reduction, row int, x []float32, s *scratch
 	return float32(sum)
 }
 
-// mendListed works out again each sum that is not finite, unless x has a NaN to account for that.
+// mendListed works out again each sum that is in doubt.
 func (w *weights) mendListed(r reduction, sums []float32, rows []int, x []float32, s *scratch) {
-	if allFinite(sums) || hasNaN(spanOf(x), len(x)) {
+	if allFinite(sums) {
 		return
 	}
+	doubt := doubtAbout(spanOf(x), len(x))
 	for i, row := range rows {
-		if !isFinite(sums[i]) {
+		if doubt.has(sums[i]) {
 			sums[i] = w.reduceWidenedRow(r, row, x, s)
 		}
 	}
 }
 
 // reduceCodes runs the fused kernels on the listed rows, or on every row if the list is nil.
-// For differences, a nil x stands for zeros. A sum that is not finite may be wrong.
+// They must lie in one band. For differences, a nil x stands for zeros. A sum that is not finite may be wrong.
 func (w *weights) reduceCodes(r reduction, sums []float32, rows []int, x []float32, s *scratch) {
 	padded := w.window(w.rows, w.cols).InSteps()
 	if padded.Cols <= scaled.PassLen {
@@ -124,17 +125,11 @@ func (w *weights) runPass(r reduction, sums []float32, rows []int, x []float32, 
 	pass := w.packed.NewPass(window, &s.fused)
 	from, n := window.Col-w.col, window.Cols
 	start, end := max(0, -from), min(n, w.cols-from) // These of its columns are the matrix's.
-	var input []float32
-	switch {
-	case x != nil:
-		input = paddedInput(spanOf(x), w.cols, from, n, &s.stage)
-	case end-start == n:
-		pass.SumSquares(sums)
+	if x == nil {
+		pass.SumSquares(sums, start, end, s.a.take(2*n))
 		return
-	default:
-		input = s.stage.take(n)
-		clear(input)
 	}
+	input := paddedInput(spanOf(x), w.cols, from, n, &s.stage)
 	if r == products {
 		pass.MultiplyRows(sums, rows, input, s.a.take(n))
 		return

@@ -10,7 +10,7 @@ import (
 )
 
 // A sum from the fused kernels that is not finite may be wrong. This file works such sums out again from widened weights.
-// It widens only the rows or the columns that they belong to. An input that has a NaN needs nothing, since all its sums are NaNs.
+// It widens only the rows or the columns that they belong to.
 
 func isFinite(x float32) bool { return x-x == 0 }
 
@@ -32,86 +32,109 @@ func (g grid) isFinite(rows, cols int) bool {
 	return true
 }
 
-func hasNaN(x element.Span, n int) bool {
-	least, _ := extremes(x, n)
-	return least != least
+// A doubt says which of an input's sums may be wrong.
+type doubt uint8
+
+const (
+	aboutNothing   doubt = iota // The input has a NaN, so every sum is rightly one.
+	aboutNaNs                   // It has an infinity. The kernels never make a wrong one of that, but they mark rows with NaNs.
+	aboutNotFinite              // It is finite. A sum may also have overflowed before its scale brought it down.
+)
+
+func doubtAbout(input element.Span, n int) doubt {
+	switch least, greatest := extremes(input, n); {
+	case least != least:
+		return aboutNothing
+	case !isFinite(least) || !isFinite(greatest):
+		return aboutNaNs
+	}
+	return aboutNotFinite
 }
 
-// A mending is a few rows of weights and a few inputs, whose sums are worked out together.
+func (d doubt) has(sum float32) bool {
+	return d == aboutNotFinite && !isFinite(sum) || d == aboutNaNs && sum != sum
+}
+
+// firstInfinity returns the index of one in the input, or -1. A sum is rightly a NaN if that
+// meets a weight of zero. FP4 has so many zeros that it pays to look, before widening all the rest.
+func (d doubt) firstInfinity(input element.Span, n int, s *scratch) int {
+	for at := 0; d == aboutNaNs && at < n; at += stageLen {
+		if values := widened(s.stage.take(min(stageLen, n-at)), input.From(at)); !allFinite(values) {
+			return at + slices.IndexFunc(values, func(x float32) bool { return !isFinite(x) })
+		}
+	}
+	return -1
+}
+
+// A mending is the sums of one input that are in doubt.
 type mending struct {
 	*product
-	sums   view // The sum of the region's input i and row j is at (i, j).
-	region region
-
-	inputs, rows []int // in the region
+	input int
+	sums  view // The sum of the region's row j is at (0, j).
+	top   int  // the region's first row of weights
 }
 
-const mendedInputs, mendedRows = 32, 8
+// mendedRows is how many rows are widened together.
+const mendedRows = 8
 
-func (m *mending) sum(input, row int) *float32 { return (*float32)(m.sums.at(input, row).Start) }
+func (m *mending) sum(row int) *float32 { return (*float32)(m.sums.at(0, row).Start) }
 
 // mendDots mends the sums of a region, each of which runs along a row of codes.
 func (p *product) mendDots(sums view, r region, s *scratch) {
-	var inputs [mendedInputs]int
-	var rows [mendedRows]int
-	m := mending{product: p, sums: sums, region: r}
-	for first, count := range isa.Pieces(r.rows, mendedInputs) {
-		chosen := 0
-		for input := first; input < first+count; input++ {
-			if m.needsMending(input) {
-				inputs[chosen] = input
-				chosen++
-			}
-		}
-		found := 0
-		for row := 0; chosen > 0 && row < r.cols; row++ {
-			if slices.ContainsFunc(inputs[:chosen], func(input int) bool { return !isFinite(*m.sum(input, row)) }) {
-				rows[found] = row
-				found++
-			}
-			if found == mendedRows || found > 0 && row == r.cols-1 {
-				m.inputs, m.rows = inputs[:chosen], rows[:found]
-				m.workOut(s)
-				found = 0
-			}
+	for i := range r.rows {
+		m := mending{p, r.row + i, sums.corner(i, 0), r.col}
+		if sums.isTurned || !allFinite(element.Slice[float32](m.sums.Span, r.cols)) {
+			m.mend(r.cols, s)
 		}
 	}
 }
 
-// needsMending reports whether an input has a sum that is not finite, and no NaN to account for that.
-func (m *mending) needsMending(input int) bool {
-	for row := range m.region.cols {
-		if !isFinite(*m.sum(input, row)) {
-			return !hasNaN(m.a.at(m.region.row+input, 0), m.k)
+// mend looks through the sums of so many rows.
+func (m *mending) mend(rows int, s *scratch) {
+	first := 0
+	for first < rows && isFinite(*m.sum(first)) {
+		first++
+	}
+	if first == rows {
+		return
+	}
+	doubt := doubtAbout(m.a.at(m.input, 0), m.k)
+	infinity := doubt.firstInfinity(m.a.at(m.input, 0), m.k, s)
+	chosen := make([]int, 0, mendedRows)
+	for row := first; row < rows && doubt != aboutNothing; row++ {
+		if doubt.has(*m.sum(row)) && (infinity < 0 || m.weightAt(row, infinity) != 0) {
+			chosen = append(chosen, row)
+		}
+		if len(chosen) == mendedRows || len(chosen) > 0 && row == rows-1 {
+			m.workOut(chosen, s)
+			chosen = chosen[:0]
 		}
 	}
-	return false
 }
 
-// workOut replaces those sums of the chosen inputs and rows that are not finite. A sum's bits do not depend on what else was chosen.
-func (m *mending) workOut(s *scratch) {
+func (m *mending) weightAt(row, col int) float32 {
+	var weight [1]float32
+	at := m.b.corner(col, m.top+row)
+	at.packed.WidenColumn(weight[:], at.row, at.col)
+	return weight[0]
+}
+
+// workOut replaces the sums of some rows. A sum's bits do not depend on which rows go with it.
+func (m *mending) workOut(rows []int, s *scratch) {
 	const depth = 1024 // The widened rows then stay in L1.
-	var totals [mendedInputs][mendedRows]float32
-	var partial [mendedRows + 3]float32
+	var totals, partial [mendedRows + 3]float32
 	for at, n := range isa.Pieces(m.k, depth) {
 		weights, skipped := s.narrow.grid(mendedRows, n+scaled.WidenPadding), 0
-		for j, row := range m.rows {
-			skipped = m.b.packed.WidenGroups(weights.row(j), weights.rowPitch, m.b.corner(at, m.region.col+row).window(n, 1))
+		for j, row := range rows {
+			skipped = m.b.packed.WidenGroups(weights.row(j), weights.rowPitch, m.b.corner(at, m.top+row).window(n, 1))
 		}
-		for i, input := range m.inputs {
-			x := widened(s.stage.take(n), m.a.at(m.region.row+input, at))
-			dotRows(partial[:], weights.view().corner(0, skipped), len(m.rows), x)
-			for j := range m.rows {
-				totals[i][j] += partial[j]
-			}
+		dotRows(partial[:], weights.view().corner(0, skipped), len(rows), widened(s.stage.take(n), m.a.at(m.input, at)))
+		for j := range rows {
+			totals[j] += partial[j]
 		}
 	}
-	for i, input := range m.inputs {
-		for j, row := range m.rows {
-			if sum := m.sum(input, row); !isFinite(*sum) {
-				*sum = totals[i][j]
-			}
-		}
+	for j, row := range rows {
+		*m.sum(row) = totals[j]
 	}
 }
 
@@ -120,20 +143,33 @@ func (p *product) mendRows(sums grid, r region, s *scratch) {
 	var again [longestRun]float32
 	for i := range p.m {
 		row := sums.row(i)[:r.cols]
-		if allFinite(row) || hasNaN(p.a.at(i, 0), p.k) {
+		if allFinite(row) {
 			continue
 		}
-		one := *p
+		doubt, one := doubtAbout(p.a.at(i, 0), p.k), *p
 		one.m, one.a = 1, p.a.corner(i, 0)
-		for start, n := range runsWhere(row, scaled.Step, func(sum float32) bool { return !isFinite(sum) }) {
+		open := s.open.take(r.cols) // the sums that may be wrong, and zeros for some that are not
+		copy(open, row)
+		if infinity := doubt.firstInfinity(one.a.Span, p.k, s); infinity >= 0 {
+			for j, weight := range element.Slice[float32](p.b.corner(infinity, r.col).elements(1, r.cols, &s.stage).Span, r.cols) {
+				if weight == 0 {
+					open[j] = 0
+				}
+			}
+		}
+		for start, n := range runsWhere(open, scaled.Step, doubt.has) {
 			one.sumRows(grid{again[:], 0, lineLen}, region{rows: 1, col: r.col + start, cols: n}, s)
-			replaceNotFinite(row[start:][:n], again[:])
+			for j, sum := range open[start:][:n] {
+				if doubt.has(sum) {
+					row[start+j] = again[j]
+				}
+			}
 		}
 	}
 }
 
 // longestRun is the most that runsWhere yields at a time.
-const longestRun = 1024
+const longestRun = 2048
 
 // runsWhere cuts some sums into parts of a unit, of which the last also takes what is left over. It yields the start and
 // length of each run of parts that have a sum that is wanted. So no run is too short for a kernel, unless all the sums are.
@@ -156,14 +192,6 @@ func runsWhere(sums []float32, unit int, isWanted func(float32) bool) iter.Seq2[
 				}
 				start = end
 			}
-		}
-	}
-}
-
-func replaceNotFinite(sums, again []float32) {
-	for i, sum := range sums {
-		if !isFinite(sum) {
-			sums[i] = again[i]
 		}
 	}
 }

@@ -74,7 +74,7 @@ func (p *product) methodForCodes() method {
 		return byTiles
 	}
 	switch {
-	case p.m <= scaled.MostInBatch && p.b.packed.FusesByBands():
+	case p.m <= scaled.MostInBatch && p.b.packed.Fuses():
 		return byCodes
 	case p.m <= min(p.kernels.dotInputs, max(1, p.k/groupLen)):
 		return byDots

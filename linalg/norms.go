@@ -1,9 +1,11 @@
 package linalg
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 
+	"github.com/half/half/internal/element"
 	"github.com/half/half/internal/isa"
 )
 
@@ -41,7 +43,10 @@ const gainForSmall, gainForLarge = 0x1p90, 0x1p-70
 func (w *weights) setNorms(norms []float32, s *scratch) {
 	squares := s.sums.take(w.rows)
 	if w.fuses() {
-		w.reduceCodes(differences, squares, nil, nil, s)
+		for band := range w.packed.Bands(w.window(w.rows, w.cols)) {
+			part := w.part(band.Row-w.row, band.Rows)
+			part.reduceCodes(differences, squares[band.Row-w.row:][:band.Rows], nil, nil, s)
+		}
 	} else {
 		w.sumSquares(squares, nil, 1, s)
 	}
@@ -56,8 +61,25 @@ func (w *weights) setNorms(norms []float32, s *scratch) {
 	if w.fuses() {
 		w.sumAgain(norms, squares, func(sum float32) bool { return sum != sum }, 1, s)
 	}
+	for i, sum := range squares {
+		if sum == 0 && w.isPlainlyZero(i) {
+			squares[i] = 1 // Any safe sum keeps it from being summed again.
+		}
+	}
 	w.sumAgain(norms, squares, func(sum float32) bool { return sum < leastSafeSquares }, gainForSmall, s)
 	w.sumAgain(norms, squares, func(sum float32) bool { return sum > mostSafeSquares }, gainForLarge, s)
+}
+
+// isPlainlyZero reports whether a row is all zeros, if that is quicker to see than to sum it again. Such rows are common.
+func (w *weights) isPlainlyZero(row int) bool {
+	switch {
+	case w.isTurned:
+		return false
+	case w.packed != nil:
+		return w.packed.HasOnlyZeroCodes(w.row+row, w.col, w.cols)
+	}
+	data := element.Slice[byte](w.at(row, 0), w.cols*w.Kind.Size())
+	return bytes.Count(data, []byte{0}) == len(data)
 }
 
 // sumAgain sets the norm of each row whose sum of squares is wanted, from its widened elements times gain.
@@ -153,11 +175,12 @@ func (w *weights) sumFewSquares(sums, centre []float32, gain float32, s *scratch
 
 // sumSquaresDown is sumFewSquares a column at a time.
 func (w *weights) sumSquaresDown(sums, centre []float32, gain float32, s *scratch) {
-	const together = 4 // The kernel takes so many columns, so the last few are padded with zeros.
+	const together = 4        // The kernel takes so many columns, so the last few are padded with zeros.
+	const cachedLen = 6 << 10 // So many widened weights stay in L1, with the sums.
 	centres := s.a.take(roundUp(w.cols, together))
 	clear(centres[copy(centres[:w.cols], centre):])
 	clear(sums)
-	for at, n := range isa.Pieces(w.cols, slabRows(w.rows)) {
+	for at, n := range isa.Pieces(w.cols, max(1, cachedLen/together/w.rows)*together) {
 		columns := w.corner(0, at).transposed().contiguousRows(n, w.rows, s)
 		whole := n - n%together
 		if whole > 0 {

@@ -17,6 +17,7 @@ type scratch struct {
 	a, b, sums    buffer // the packed operands, and their sums
 	totals        buffer // of a sum that is too long for one go
 	stage, narrow buffer // whatever is on its way to those
+	open          buffer // the sums that are being mended
 	order         []int
 	fused         scaled.Room
 }

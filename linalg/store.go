@@ -22,6 +22,7 @@ import (
 type Store struct {
 	all  weights // every row, as products read them
 	rows storedRows
+	held valueRange
 }
 
 // NewStore returns an empty Store of plain elements. A row is rounded as by half.Convert.
@@ -34,14 +35,14 @@ func NewStore[T Element](cols int) *Store {
 // the values that [QuantizeTiles] would give it. [microfloat.E2M5FN] suits most vectors.
 func NewScaledStore(cols int, f *microfloat.Format) *Store {
 	checkStoreCols(cols)
-	return newStore(newPackedRows(scaled.EmptyByRow(cols, f), cols))
+	return newStore(&packedRows{scaled.EmptyByRow(cols, f), cols})
 }
 
 // NewBlockStore returns an empty Store of blocks. A row gets the values that [mx.Quantize] would give
 // that row alone, by the rule [mx.LeastError]. So in NVFP4 each row has a tensor scale of its own.
 func NewBlockStore(cols int, s mx.Scheme) *Store {
 	checkStoreCols(cols)
-	return newStore(newPackedRows(scaled.EmptyInBlocks(cols, s), cols))
+	return newStore(&packedRows{scaled.EmptyInBlocks(cols, s), cols})
 }
 
 func checkStoreCols(cols int) {
@@ -50,7 +51,7 @@ func checkStoreCols(cols int) {
 	}
 }
 
-func newStore(rows storedRows) *Store { return &Store{rows.weights(), rows} }
+func newStore(rows storedRows) *Store { return &Store{rows.weights(), rows, rows.limits()} }
 
 // StoreOf returns a Store with a copy of w, in w's own encoding and with exactly its values.
 // It is how a Store that was saved and opened becomes writable again.
@@ -71,7 +72,7 @@ func StoreOf(w Operator) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("linalg: cannot make a store of this matrix: %w", err)
 	}
-	return newStore(newPackedRows(m, own.cols)), nil
+	return newStore(&packedRows{m, own.cols}), nil
 }
 
 // Append adds a row after the last, in amortised constant time.
@@ -119,13 +120,12 @@ func (s *Store) Truncate(rows int) {
 // Grow makes room for so many more rows, so that appending them allocates nothing. It panics if rows is negative.
 func (s *Store) Grow(rows int) {
 	s.checkRoom(rows)
-	s.rows.grow(rows)
-	s.all = s.rows.weights()
+	s.all.Span = s.rows.grow(rows)
 }
 
 func (s *Store) resize(rows int) {
-	s.rows.resize(rows)
-	s.all = s.rows.weights()
+	s.all.Span = s.rows.resize(rows)
+	s.all.rows = rows
 }
 
 // checkRoom panics unless an int could count the elements, with their padding, of so many more rows.
@@ -142,7 +142,7 @@ func (s *Store) checkRow(row []float32) (largest float32, err error) {
 	if len(row) != s.all.cols {
 		panic(fmt.Sprintf("linalg: cannot put a row of %d elements into a store of %d columns", len(row), s.all.cols))
 	}
-	held := s.rows.limits()
+	held := s.held
 	least, greatest := MinMax(row)
 	if least >= held.least && greatest <= held.greatest {
 		return max(0, -least, greatest), nil

@@ -11,13 +11,14 @@ import (
 
 // storedRows is the memory of a Store, in one encoding. The Store checks every argument.
 type storedRows interface {
-	// weights returns all the rows, for reading. It holds until the next grow or resize.
+	// weights returns all the rows, for reading.
 	weights() weights
 	// limits returns the values that a row may have.
 	limits() valueRange
 
-	grow(more int)
-	resize(rows int)
+	// grow and resize return where plain rows now start.
+	grow(more int) element.Span
+	resize(rows int) element.Span
 	// set encodes a row whose largest magnitude is known.
 	set(i int, row []float32, largest float32)
 	copyRow(dst, src int)
@@ -63,12 +64,18 @@ func (p *plainRows[T]) limits() valueRange {
 	return valueRange{-math.MaxFloat32, math.MaxFloat32}
 }
 
-func (p *plainRows[T]) grow(more int) { p.Data = slices.Grow(p.Data, more*p.Cols) }
+func (p *plainRows[T]) grow(more int) element.Span {
+	p.Data = slices.Grow(p.Data, more*p.Cols)
+	return spanOf(p.Data)
+}
 
-func (p *plainRows[T]) resize(rows int) {
-	p.grow(max(0, rows-p.Rows))
+func (p *plainRows[T]) resize(rows int) element.Span {
+	if rows*p.Cols > cap(p.Data) {
+		p.grow(rows - p.Rows)
+	}
 	p.Rows = rows
 	p.Data = p.Data[:rows*p.Cols]
+	return spanOf(p.Data)
 }
 
 func (p *plainRows[T]) row(i int) []T { return p.Data[i*p.Cols:][:p.Cols] }
@@ -81,28 +88,31 @@ func (p *plainRows[T]) copyRow(dst, src int) { copy(p.row(dst), p.row(src)) }
 type packedRows struct {
 	matrix *scaled.Matrix
 	cols   int
-	held   valueRange
-}
-
-func newPackedRows(m *scaled.Matrix, cols int) *packedRows {
-	// A scale is a float32, so a format whose values are all below 1 cannot reach the largest float32s.
-	greatest := float32(math.MaxFloat32 * min(1, m.Codes.Format.Limits().Max))
-	held := valueRange{-greatest, greatest}
-	if m.Codes.Format.Spec().Unsigned {
-		held.least = 0
-	}
-	return &packedRows{m, cols, held}
 }
 
 func (p *packedRows) weights() weights {
 	return weights{packedOperand(p.matrix), p.matrix.Rows, p.cols}
 }
 
-func (p *packedRows) limits() valueRange { return p.held }
+func (p *packedRows) limits() valueRange {
+	// A scale is a float32, so a format whose values are all below 1 cannot reach the largest float32s.
+	f := p.matrix.Codes.Format
+	greatest := float32(math.MaxFloat32 * min(1, f.Limits().Max))
+	if f.Spec().Unsigned {
+		return valueRange{0, greatest}
+	}
+	return valueRange{-greatest, greatest}
+}
 
-func (p *packedRows) grow(more int) { p.matrix.Grow(more) }
+func (p *packedRows) grow(more int) element.Span {
+	p.matrix.Grow(more)
+	return element.Span{}
+}
 
-func (p *packedRows) resize(rows int) { p.matrix.Resize(rows) }
+func (p *packedRows) resize(rows int) element.Span {
+	p.matrix.Resize(rows)
+	return element.Span{}
+}
 
 func (p *packedRows) set(i int, row []float32, largest float32) { p.matrix.SetRow(i, row, largest) }
 

@@ -138,9 +138,13 @@ func extremes(x element.Span, n int) (least, greatest float32) {
 	return least, greatest
 }
 
+// valueOf returns the float whose bits are at the top of a uint32.
 func valueOf(bits uint32, kind element.Kind) float32 {
-	if kind == element.Half {
+	switch kind {
+	case element.Half:
 		return half.FromBits(uint16(bits >> 16)).Float32()
+	case element.BF16:
+		return math.Float32frombits(bits &^ 0xffff)
 	}
 	return math.Float32frombits(bits)
 }

@@ -31,7 +31,14 @@ func (r *bitRange) addVectors(x element.Span, n int) (done int) {
 	}
 	var found [3][4]uint32
 	extremesSIMD(&found, x.Start, done*x.Kind.Size(), x.Kind.Size())
-	r.addAll(element.Span{Start: unsafe.Pointer(&found), Kind: x.Kind}, int(unsafe.Sizeof(found))/x.Kind.Size())
+	lowest, highest, signed := &found[0], &found[1], &found[2]
+	// A word of 16 bits is compared at the top of a uint32, where whatever lies below it only breaks ties.
+	for shift := 0; shift < 32; shift += 8 * x.Kind.Size() {
+		r.lowest = min(r.lowest, lowest[0]<<shift, lowest[1]<<shift, lowest[2]<<shift, lowest[3]<<shift)
+		r.highest = max(r.highest, highest[0]<<shift, highest[1]<<shift, highest[2]<<shift, highest[3]<<shift)
+		r.highestSigned = max(r.highestSigned,
+			int32(signed[0]<<shift), int32(signed[1]<<shift), int32(signed[2]<<shift), int32(signed[3]<<shift))
+	}
 	return done
 }
 

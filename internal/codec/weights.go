@@ -126,4 +126,7 @@ func (t *WeightTables) describe(f *Format) {
 		withBothZeros.Specials = softfloat.FiniteOnly
 	}
 	t.HalfPlan = newHalfPlan(&withBothZeros)
+	if f.ExponentBits == softfloat.Half.ExponentBits && f.Specials != softfloat.IEEE {
+		t.HalfPlan = nil // Its largest values would pass for infinities.
+	}
 }

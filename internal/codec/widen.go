@@ -20,7 +20,10 @@ func Widen[D half.Float](f *Format, dst []D, src []byte) {
 // WidenTimes is WidenScaled with OneScale. Rows and tiles of weights are short,
 // so it takes a few whole groups that cannot saturate straight to the kernel.
 func WidenTimes[D half.Float](f *Format, dst []D, src []byte, scale float32) {
-	const short = 256 // from here on, choosing the best route repays itself
+	short := uint(isa.ChunkLen)
+	if kernels().hasByHalf {
+		short = 256 // From here on, choosing the better of two routes repays itself.
+	}
 	d, n := f.decoders[1].Load(), len(dst)
 	isOneCall := unsafe.Sizeof(dst[0]) == 4 && uint(n-1) < short && n%groupLen == 0
 	if isOneCall && isa.SIMD() && d != nil && scale > 0 && scale < d.safeScale {

@@ -45,7 +45,7 @@ func (m *Matrix) TakesPairs(count int) bool { return count > mostByDots && m.Dec
 func (m *Matrix) DecodesToBF16() bool {
 	k := kernels()
 	body := k.bodyFor(m)
-	return k.entry == avx512Entry && m.Fuses() && body != bodyByteBlocks && body != bodySixBlocks
+	return k.entry == avx512Entry && m.Fuses() && !m.foldsScales() && body != bodyByteBlocks && body != bodySixBlocks
 }
 
 // stepLen returns how many float32s a step of one input takes.
@@ -112,7 +112,7 @@ func (p *Pass) Multiply(sums []float32, pitch int, b *Batch) {
 // aimAtPart points a job at n columns of a band from col on, and its prefetches at what follows: the next columns, or the next band.
 func (p *Pass) aimAtPart(job *stripJob, col, n int) {
 	p.aimAtCols(job, col, n)
-	job.codesAhead = p.m.format().Size(n)
+	job.codesAhead = p.m.codec.Size(n)
 	if col+n == p.Cols {
 		job.codesAhead = job.rows*p.m.rowSize - job.start.codes
 	}
@@ -144,29 +144,39 @@ func (p *Pass) multiplyByFours(sums Sums, b *Batch) {
 	}
 }
 
-// multiplyByStrips runs the strip kernel. It takes rows in twos, and a NaN in either spoils the sums of both.
+// multiplyByStrips runs the strip kernel.
 func (p *Pass) multiplyByStrips(sums Sums, b *Batch) {
 	var job stripJob
 	p.startStripJob(&job)
-	_, widest := p.groupOf(b, 0)
-	var bandSums [MostInBatch * bandRows]float32 // by group, by row, and by input
 	for top, rows := range isa.Pieces(p.Rows, bandRows) {
-		p.listBand(&job, top, rows)
-		clear(bandSums[:BatchLen(b.Count, bandRows)])
-		for col, n := range isa.Pieces(p.Cols, cachedLen/widest) {
-			p.aimAtPart(&job, col, n)
-			for first := 0; first < b.Count; first += 8 {
-				_, width := p.groupOf(b, first)
-				job.setTerms([...]stripTerms{4: byFour, 8: byEight}[width])
-				p.runStrips(&bandSums[first*bandRows], &b.Data[first*p.Cols+col*width], &job)
-			}
+		p.multiplyBand(&job, sums, b, top, rows)
+	}
+	// A last group of four takes rows in twos. As in the dot kernel, a row must not be spoiled by the other.
+	for row, sum := range sums.Data[(b.Count-1)*sums.InputPitch:][:p.Rows] {
+		if isSpoiled(sum) {
+			p.multiplyBand(&job, sums, b, row, 1)
 		}
-		for i := range b.Count {
-			first, width := p.groupOf(b, i)
-			from, to := bandSums[first*bandRows+i-first:], sums.Data[i*sums.InputPitch+top:][:rows]
-			for j := range to {
-				to[j] = from[j*width]
-			}
+	}
+}
+
+// multiplyBand sets the sums of at most bandRows rows.
+func (p *Pass) multiplyBand(job *stripJob, sums Sums, b *Batch, top, rows int) {
+	var bandSums [MostInBatch * bandRows]float32 // by group, by row, and by input
+	_, widest := p.groupOf(b, 0)
+	p.listBand(job, top, rows)
+	for col, n := range isa.Pieces(p.Cols, cachedLen/widest) {
+		p.aimAtPart(job, col, n)
+		for first := 0; first < b.Count; first += 8 {
+			_, width := p.groupOf(b, first)
+			job.setTerms([...]stripTerms{4: byFour, 8: byEight}[width])
+			p.runStrips(&bandSums[first*bandRows], &b.Data[first*p.Cols+col*width], job)
+		}
+	}
+	for i := range b.Count {
+		first, width := p.groupOf(b, i)
+		from, to := bandSums[first*bandRows+i-first:], sums.Data[i*sums.InputPitch+top:][:rows]
+		for j := range to {
+			to[j] = from[j*width]
 		}
 	}
 }

@@ -3,6 +3,7 @@ package scaled
 import (
 	"math"
 
+	"github.com/half/half/internal/codec"
 	"github.com/half/half/internal/isa"
 )
 
@@ -28,8 +29,8 @@ func spreadScales(dst, scales []float32, n, firstLen, tileLen int) {
 	}
 }
 
-// setColumnScales works out what a pass multiplies its inputs by, in place of its tiles' scales. A scale
-// at which the weights are not just products gives NaNs, so that the caller widens these rows instead.
+// setColumnScales spreads the scales of a pass's tiles over its columns. One at which the
+// weights are not just products becomes a NaN, so that the caller widens those weights instead.
 func (p *Pass) setColumnScales() {
 	m, scales := p.m, p.scalesOf(0)
 	n := min(p.Cols, m.Cols-p.Col)
@@ -37,32 +38,40 @@ func (p *Pass) setColumnScales() {
 	p.room.columnScales = dst
 	spreadScales(dst, scales, n, m.Tile.Cols-p.Col%m.Tile.Cols, m.Tile.Cols)
 	clear(dst[n:])
-	factor := p.lift()
-	if !m.tileScales().hasAll(scales) {
-		factor = quietNaN
+	if safe := m.tileScales(); !safe.hasAll(scales) {
+		for i, scale := range dst {
+			if !safe.has(scale) {
+				dst[i] = quietNaN
+			}
+		}
 	}
-	arrangeSIMD(&dst[0], &dst[0], p.Cols/Step, floatSize*Step, ownOrder, factor)
 }
 
-// folded returns an input times the scales of its columns.
+// folded returns an input, lifted, times the scales of its columns. It has the kernels undo the lift.
 func (p *Pass) folded(input []float32) []float32 {
-	p.room.foldedInput = resized(p.room.foldedInput, len(input))
-	product.apply(p.room.foldedInput, input, p.room.columnScales)
-	return p.room.foldedInput
+	dst, lift := resized(p.room.foldedInput, len(input)), p.lift()
+	p.room.foldedInput = dst
+	p.shareScale(1 / lift)
+	arrangeSIMD(&dst[0], &input[0], len(input)/Step, floatSize*Step, ownOrder, lift)
+	product.apply(dst, dst, p.room.columnScales)
+	return dst
 }
+
+// vectorLen is how many float32s the kernels that work on scales take at a time.
+const vectorLen = 8
 
 // A combination makes one float32 of two.
 type combination uint8
 
 const (
-	product         combination = iota // x × y, and 7FC00000 for any NaN
+	product         combination = iota // x × y
+	weight                             // the same as codec.Product has it: finite if both are, and 7FC00000 for any NaN
 	quotient                           // x / y
 	largerMagnitude                    // max(|x|, y), for an x that is finite and a y that is not negative
 )
 
 // apply sets each element of dst to the combination of those of x and y. dst may be either.
 func (c combination) apply(dst, x, y []float32) {
-	const vectorLen = 8
 	x, y = x[:len(dst)], y[:len(dst)]
 	done := isa.Whole(len(dst), vectorLen)
 	for at, n := range isa.Chunks(done) {
@@ -84,9 +93,8 @@ func (c combination) of(x, y float32) float32 {
 		return x / y
 	case largerMagnitude:
 		return math.Float32frombits(max(math.Float32bits(x)&^(1<<31), math.Float32bits(y)))
+	case weight:
+		return codec.Product(x, y)
 	}
-	if xy := x * y; xy == xy {
-		return xy
-	}
-	return quietNaN
+	return x * y
 }

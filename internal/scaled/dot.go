@@ -57,18 +57,21 @@ func (p *Pass) multiplyByDots(sums Sums, inputs []float32) {
 	if !p.kernels.readsAsHalf || p.body > bodyByteBlocks {
 		return
 	}
-	// An 8-bit code that is no finite Half sets every bit in the sums of its whole round. So take those rows again, alone.
+	// Take spoiled rows again, alone, so that none has the bits of a widened row because of its companions.
 	for row, sum := range sums.Data[:p.Rows] {
-		if math.Float32bits(sum) == math.MaxUint32 {
+		if isSpoiled(sum) {
 			p.aim(&job, row, 0, 1)
 			p.runDots(&job, sums, inputs, row)
 		}
 	}
 }
 
+// isSpoiled reports whether a kernel set every bit of a sum. It does that to a whole round, if an 8-bit code in it is no finite Half.
+func isSpoiled(sum float32) bool { return math.Float32bits(sum) == math.MaxUint32 }
+
 // newDotJob sets what is the same for every row.
 func (p *Pass) newDotJob() dotJob {
-	tables := p.m.weightTables()
+	tables := p.m.tables
 	job := dotJob{body: p.body, half: tables.HalfPlan, tables: tables, steps: p.Cols / Step, blocksPerStep: p.blocksPerStep()}
 	job.firstSteps, job.tileSteps = p.stepsInTiles(0, p.Cols)
 

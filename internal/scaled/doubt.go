@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 
+	"github.com/half/half/internal/isa"
 	"github.com/half/half/internal/softfloat"
 )
 
@@ -31,7 +32,11 @@ func (r scaleRange) has(scale float32) bool {
 }
 
 func (r scaleRange) hasAll(scales []float32) bool {
-	for _, scale := range scales {
+	done := isa.Whole(min(len(scales), isa.ChunkLen), vectorLen)
+	if done > 0 && !areInRangeSIMD(&scales[0], done, r.least, r.most-r.least) {
+		return false
+	}
+	for _, scale := range scales[done:] {
 		if !r.has(scale) {
 			return false
 		}
@@ -41,14 +46,14 @@ func (r scaleRange) hasAll(scales []float32) bool {
 
 // tileScales returns the range for the scales of m's tiles.
 func (m *Matrix) tileScales() scaleRange {
-	tables := m.weightTables()
+	tables := m.tables
 	return rangeOf(tables.LeastScale, tables.MostScale)
 }
 
 // hasHiddenNaN reports whether the format has its NaN in the place of -0, which is what the kernels read there.
 // Narrower codes are looked up whole.
 func (p *Pass) hasHiddenNaN() bool {
-	return p.m.format().Specials == softfloat.NaNNegativeZero && p.body == bodyBytes
+	return p.m.codec.Specials == softfloat.NaNNegativeZero && p.body == bodyBytes
 }
 
 // scalesOf returns the scales of the tiles that a row of the pass has.
@@ -68,27 +73,32 @@ func (p *Pass) Misreads(row int) bool {
 		return !secondScales.has(m.Scales[p.Row+row])
 	case p.scaling == byTile && !m.tileScales().hasAll(p.scalesOf(row)):
 		return true
-	case p.hasHiddenNaN():
-		const negativeZero = 0x80
-		return bytes.IndexByte(m.codesFrom(p.Row+row, p.Col)[:min(p.Cols, m.Cols-p.Col)], negativeZero) >= 0
 	}
-	return false
+	return p.hasHiddenNaN() && p.findsHiddenNaN(row, 1)
+}
+
+// findsHiddenNaN searches some rows of 8-bit codes, and whatever lies between them.
+func (p *Pass) findsHiddenNaN(top, rows int) bool {
+	const negativeZero = 0x80
+	m := p.m
+	size := (rows-1)*m.rowSize + min(p.Cols, m.Cols-p.Col)
+	return bytes.IndexByte(m.codesFrom(p.Row+top, p.Col)[:size], negativeZero) >= 0
 }
 
 // IsOrdinary reports whether every row of the pass can be trusted. It is far quicker than asking about each.
 func (p *Pass) IsOrdinary() bool {
 	m := p.m
 	switch {
-	case p.hasHiddenNaN():
-		return false
+	case p.hasHiddenNaN() && (m.Cols > 2*p.Cols || p.findsHiddenNaN(0, p.Rows)):
+		return false // Parts of long rows are better searched one by one.
 	case p.scaling == byRow:
 		return shrinkingScales.hasAll(m.Scales[p.Row:][:p.Rows])
 	case p.scaling != byTile:
 		return shrinkingScales.has(p.room.sharedScale[0])
 	}
 	safe := m.tileScales()
-	if m.tilesPerRow == 1 {
-		return safe.hasAll(m.Scales[m.tileAt(p.Row, 0) : m.tileAt(p.Row+p.Rows-1, 0)+1])
+	if m.Cols <= 2*p.Cols || m.tilesPerRow == 1 {
+		return safe.hasAll(m.Scales[m.tileAt(p.Row, 0) : m.tileAt(p.Row+p.Rows-1, 0)+m.tilesPerRow])
 	}
 	for row := 0; row < p.Rows; row += m.rowsLeftInTile(p.Row + row) {
 		if !safe.hasAll(p.scalesOf(row)) {
@@ -148,7 +158,7 @@ func (p *Pass) spoilListed(sums []float32, rows []int) {
 	switch {
 	case p.scaling == byTile:
 		ordinary = m.tileScales()
-	case p.scaling == byTensor && p.IsOrdinary():
+	case p.scaling != byRow && !p.hasHiddenNaN() && p.IsOrdinary():
 		return
 	}
 	for i, row := range rows {

@@ -113,6 +113,7 @@ shortNibbles:
 #define at CX
 #define nan Y14
 #define magnitude Y13
+#define largest Y12
 
 #define NEXT_VECTOR(loop) \
 	VMOVUPS Y0, (to)(at*4) \
@@ -124,6 +125,7 @@ shortNibbles:
 TEXT ·combineSIMD(SB), NOSPLIT, $0-33
 	SPLAT(0x7fc00000, X14, nan)
 	SPLAT(ABS32, X13, magnitude)
+	SPLAT(INF32-1, X12, largest)
 	MOVQ dst+0(FP), to
 	MOVQ x+8(FP), from
 	MOVQ y+16(FP), ys
@@ -135,13 +137,36 @@ TEXT ·combineSIMD(SB), NOSPLIT, $0-33
 	CMPB c+32(FP), $const_quotient
 	JEQ  quotient
 	JGT  largerMagnitude
+	CMPB c+32(FP), $const_weight
+	JEQ  weight
 
 product:
-	VMOVUPS   (from)(at*4), Y0
-	VMULPS    (ys)(at*4), Y0, Y0
-	VCMPPS    UNORDERED, Y0, Y0, Y1
-	VBLENDVPS Y1, nan, Y0, Y0
+	VMOVUPS (from)(at*4), Y0
+	VMULPS  (ys)(at*4), Y0, Y0
 	NEXT_VECTOR(product)
+
+weight:
+	VMOVUPS (from)(at*4), Y1
+	VMULPS  (ys)(at*4), Y1, Y0
+	VSUBPS  Y0, Y0, Y2
+	VPTEST  Y2, Y2
+	JNE     notFinite
+
+finished:
+	NEXT_VECTOR(weight)
+
+	// The product's magnitude is held to the largest finite one, unless a factor is infinite.
+notFinite:
+	VPAND     magnitude, Y1, Y1
+	VPAND     (ys)(at*4), magnitude, Y2
+	VPMAXUD   Y2, Y1, Y1
+	VPMAXUD   largest, Y1, Y1
+	VPANDN    Y0, magnitude, Y2
+	VPOR      Y2, Y1, Y1 // the limit, with the product's sign
+	VCMPPS    UNORDERED, Y0, Y0, Y2
+	VPMINUD   Y1, Y0, Y0
+	VBLENDVPS Y2, nan, Y0, Y0
+	JMP       finished
 
 quotient:
 	VMOVUPS (from)(at*4), Y0
@@ -152,3 +177,27 @@ largerMagnitude:
 	VPAND   (from)(at*4), magnitude, Y0
 	VPMAXUD (ys)(at*4), Y0, Y0
 	NEXT_VECTOR(largerMagnitude)
+
+// A size is in range if it is zero, or at most the span above the least. So the lesser of itself and its excess is zero.
+TEXT ·areInRangeSIMD(SB), NOSPLIT, $0-25
+	SPLAT(ABS32, X13, magnitude)
+	MOVQ         scales+0(FP), from
+	MOVQ         n+8(FP), left
+	VBROADCASTSS least+16(FP), Y4
+	VBROADCASTSS span+20(FP), Y5
+	VPXOR        X3, X3, X3
+
+vector:
+	VPAND   (from), magnitude, Y0
+	VPSUBD  Y4, Y0, Y1
+	VPMAXUD Y5, Y1, Y1
+	VPSUBD  Y5, Y1, Y1
+	VPMINUD Y0, Y1, Y1
+	VPOR    Y1, Y3, Y3
+	ADDQ    $32, from
+	SUBQ    $8, left
+	JGT     vector
+	VPTEST  Y3, Y3
+	SETEQ   ret+24(FP)
+	VZEROUPPER
+	RET

@@ -1,7 +1,6 @@
 package scaled
 
 import (
-	"github.com/half/half/internal/codec"
 	"github.com/half/half/internal/isa"
 )
 
@@ -85,8 +84,8 @@ func (k *kernelSet) bodyFor(m *Matrix) body {
 	if k.entry == noEntry {
 		return bodyNone
 	}
-	tables := m.weightTables()
-	switch width := m.format().Width(); {
+	tables := m.tables
+	switch width := m.codec.Width(); {
 	case tables.HasTinyValues:
 		return bodyNone
 	case width == 4 && m.hasBlocks() && m.Tile.Cols == 16:
@@ -97,7 +96,7 @@ func (k *kernelSet) bodyFor(m *Matrix) body {
 		return bodyNone
 	case width == 6 && k.readsSixes:
 		return bodySixBlocks
-	case width != 8 || m.format().Unsigned:
+	case width != 8 || m.codec.Unsigned:
 		return bodyNone
 	case m.hasBlocks():
 		return bodyByteBlocks
@@ -105,22 +104,10 @@ func (k *kernelSet) bodyFor(m *Matrix) body {
 	return bodyBytes
 }
 
-func (m *Matrix) weightTables() *codec.WeightTables {
-	if m.hasBlocks() {
-		return m.format().WeightTables(codecOf(m.ScaleCodes), m.Tile.Cols)
-	}
-	return m.format().WeightTables(nil, 0)
-}
-
 // Fuses reports whether a Pass can be made over m.
-func (m *Matrix) Fuses() bool { return m.hasFusableScales() && m.hasKernel() }
-
-// FusesByBands reports whether a Pass can multiply by each of m's Bands. That is so of more matrices.
-func (m *Matrix) FusesByBands() bool {
-	return (m.hasFusableScales() || m.foldsScales()) && m.hasKernel()
+func (m *Matrix) Fuses() bool {
+	return (m.hasFusableScales() || m.foldsScales()) && m.overhang == Shape{} && kernels().bodyFor(m) != bodyNone
 }
-
-func (m *Matrix) hasKernel() bool { return m.overhang == Shape{} && kernels().bodyFor(m) != bodyNone }
 
 // hasFusableScales reports whether a kernel can apply the scales, which it does only between steps.
 func (m *Matrix) hasFusableScales() bool {

@@ -9,3 +9,5 @@ func stripsSIMD(_, _ *float32, _ *stripJob) { panic(noKernel) }
 func arrangeSIMD(_, _ *float32, _, _ int, _ orderName, _ float32) { panic(noKernel) }
 
 func combineSIMD(_, _, _ *float32, _ int, _ combination) { panic(noKernel) }
+
+func areInRangeSIMD(_ *float32, _ int, _, _ uint32) bool { panic(noKernel) }

@@ -57,3 +57,8 @@ func arrangeSIMD(dst, src *float32, steps, pitch int, order orderName, factor fl
 //
 //go:noescape
 func combineSIMD(dst, x, y *float32, n int, c combination)
+
+// areInRangeSIMD equals scaleRange.hasAll, for a multiple of eight scales. span is from the least to the most.
+//
+//go:noescape
+func areInRangeSIMD(scales *float32, n int, least, span uint32) bool

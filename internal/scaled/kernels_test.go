@@ -95,13 +95,13 @@ func TestKernelsGiveExactSums(t *testing.T) {
 				tr := &trial{Matrix: m, name: name, rng: rng, window: Window{1, s.Rows - 1, s.col, s.Cols - s.col}}
 				tr.weights = make([]float32, tr.window.Rows*tr.window.Cols)
 				m.WidenRows(tr.weights, tr.window.Cols, tr.window)
-				require.Equal(t, isa.SIMD(), m.FusesByBands() || m.format().Width() == 6 && isa.Has(isa.NEON), name)
-				if m.Fuses() {
+				require.Equal(t, isa.SIMD(), m.Fuses() || m.codec.Width() == 6 && isa.Has(isa.NEON), name)
+				if m.Fuses() && m.IsOneBand(tr.window) {
 					tr.checkRows(t)
 					tr.checkColumns(t)
 				}
 				for _, count := range []int{1, 2, 3, 5, 12} {
-					if m.FusesByBands() {
+					if m.Fuses() {
 						tr.checkBatch(t, count, false)
 					}
 					if m.TakesPairs(count) && isa.Has(isa.BF16) {
@@ -122,15 +122,14 @@ func (tr *trial) checkRows(t *testing.T) {
 	picks, room := tr.rng.Perm(w.Rows), make([]float32, 2*pass.Cols)
 	products, distances, squares := make([]float32, w.Rows), make([]float32, w.Rows), make([]float32, w.Rows)
 	pass.MultiplyRows(products, picks, padded, room)
+	pass = tr.pass()
 	pass.SumDifferences(distances, picks, padded, w.Col%Step, w.Col%Step+w.Cols, room)
-	pass.SumSquares(squares)
+	pass.SumSquares(squares, w.Col%Step, w.Col%Step+w.Cols, room)
 	for i, pick := range picks {
 		row := tr.row(pick)
 		require.Equal(t, dot(row, x, 1), products[i], tr.name)
 		require.Equal(t, dot(row, row, 1)-2*dot(row, x, 1)+dot(x, x, 1), distances[i], tr.name)
-		if pass.Window == w {
-			require.Equal(t, dot(row, row, 1), squares[pick], tr.name)
-		}
+		require.Equal(t, dot(row, row, 1), squares[pick], tr.name)
 	}
 }
 

@@ -3,6 +3,7 @@
 package scaled
 
 import (
+	"bytes"
 	"unsafe"
 
 	"github.com/half/half/internal/codec"
@@ -52,6 +53,9 @@ type Matrix struct {
 
 	overhang Shape // A piece of a matrix has this much of its first tile above it, and to its left.
 
+	// These follow from the rest, and are kept for the sake of short calls.
+	codec                *codec.Format
+	tables               *codec.WeightTables
 	rowSize, tilesPerRow int // The first is in bytes.
 }
 
@@ -75,6 +79,8 @@ func PieceInTiles(shape Shape, codes microfloat.Vector, tile, overhang Shape, sc
 		Tile:        tile,
 		Scales:      scales,
 		overhang:    overhang,
+		codec:       codecOf(codes),
+		tables:      codecOf(codes).WeightTables(nil, 0),
 		rowSize:     codecOf(codes).Size(shape.Cols),
 		tilesPerRow: ceilDiv(overhang.Cols+shape.Cols, tile.Cols),
 	}
@@ -94,6 +100,7 @@ func InRowBlocks(shape Shape, b *mx.Blocks, rowScales []float32) *Matrix {
 	m := InTiles(shape, b.Elements, Shape{1, b.Scheme.BlockLen()}, rowScales)
 	m.Scheme = b.Scheme
 	m.ScaleCodes = b.Scales
+	m.tables = m.codec.WeightTables(codecOf(b.Scales), m.Tile.Cols)
 	return m
 }
 
@@ -126,13 +133,11 @@ func (m *Matrix) Blocks() *mx.Blocks {
 	return &mx.Blocks{Scheme: m.Scheme, Elements: m.Codes, Scales: m.ScaleCodes, TensorScale: m.TensorScale()}
 }
 
-func (m *Matrix) format() *codec.Format { return codecOf(m.Codes) }
-
 func codecOf(v microfloat.Vector) *codec.Format { return (*codec.Handle)(v.Format).Format() }
 
 // codesFrom returns the codes from an element on. The element must start a byte.
 func (m *Matrix) codesFrom(row, col int) []byte {
-	return m.Codes.Data[row*m.rowSize+m.format().Size(col):]
+	return m.Codes.Data[row*m.rowSize+m.codec.Size(col):]
 }
 
 // tileAt returns the number of the tile or block that an element is in.
@@ -145,7 +150,7 @@ func (m *Matrix) tileAt(row, col int) int {
 // Extent says where n codes of a row lie, for a prefetch. Sizes are in bytes.
 func (m *Matrix) Extent(row, col, n int) (address uintptr, size, rowPitch int) {
 	first := &m.codesFrom(row, col&^7)[0]
-	return uintptr(unsafe.Pointer(first)), m.format().Size(n), m.rowSize
+	return uintptr(unsafe.Pointer(first)), m.codec.Size(n), m.rowSize
 }
 
 // A Part is the memory of some rows: Size bytes of each, Pitch bytes apart.
@@ -157,9 +162,9 @@ type Part struct {
 // Parts returns the memory of a window's codes, of its scale codes, and of its float32 scales.
 // Those that it lacks have no rows. The window must not be empty.
 func (m *Matrix) Parts(w Window) (parts [3]Part) {
-	left := int(int64(w.Col) * int64(m.format().Width()) / 8)
+	left := int(int64(w.Col) * int64(m.codec.Width()) / 8)
 	codes := unsafe.Pointer(&m.Codes.Data[w.Row*m.rowSize+left])
-	parts[0] = Part{codes, w.Rows, m.format().Size(w.Col+w.Cols) - left, m.rowSize}
+	parts[0] = Part{codes, w.Rows, m.codec.Size(w.Col+w.Cols) - left, m.rowSize}
 
 	first := m.tileAt(w.Row, w.Col)
 	across := m.tileAt(w.Row, w.Col+w.Cols-1) + 1 - first
@@ -173,4 +178,11 @@ func (m *Matrix) Parts(w Window) (parts [3]Part) {
 		parts[2] = Part{unsafe.Pointer(&m.Scales[w.Row]), w.Rows, floatSize, floatSize}
 	}
 	return parts
+}
+
+// HasOnlyZeroCodes reports whether n codes of a row are all code 0, and that is a zero. It may miss some that are.
+func (m *Matrix) HasOnlyZeroCodes(row, col, n int) bool {
+	skipped := col % 8 // Every eighth code starts a byte.
+	codes := m.codesFrom(row, col-skipped)[:m.codec.Size(skipped+n)]
+	return !m.codec.NoZero && bytes.Count(codes, []byte{0}) == len(codes)
 }

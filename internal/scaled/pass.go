@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"github.com/half/half/internal/isa"
+	"github.com/half/half/internal/softfloat"
 )
 
 // PassLen is the most columns that one Pass takes.
@@ -18,19 +19,29 @@ func (w Window) InSteps() Window {
 	return w
 }
 
-// Bands yields the window in bands of rows, for each of which a Pass can take its inputs once.
+// Bands yields the window in bands of rows, each of which one Pass can take. Most matrices need only one.
 func (m *Matrix) Bands(w Window) iter.Seq[Window] {
 	return func(yield func(Window) bool) {
 		for end := w.Row + w.Rows; w.Row < end; w.Row += w.Rows {
 			w.Rows = end - w.Row
-			if m.foldsScales() {
+			switch {
+			case m.foldsScales():
 				w.Rows = min(w.Rows, m.rowsLeftInTile(w.Row))
+			case m.codec.Specials == softfloat.NaNNegativeZero:
+				// These codes are searched for NaNs after they are multiplied, so they should stay in L2.
+				const cachedCodes = 256 << 10
+				w.Rows = min(w.Rows, max(1, cachedCodes/min(m.Cols, PassLen)/bandRows)*bandRows)
 			}
 			if !yield(w) {
 				return
 			}
 		}
 	}
+}
+
+// IsOneBand reports whether one Pass can take any rows of the window.
+func (m *Matrix) IsOneBand(w Window) bool {
+	return !m.foldsScales() || w.Rows <= m.rowsLeftInTile(w.Row)
 }
 
 // Room is the working memory of one goroutine's passes. The zero value is ready.
@@ -52,7 +63,7 @@ func resized[T byte | float32](room []T, n int) []T {
 }
 
 // A Pass runs the fused kernels over a window of whole steps. Rows are numbered from the window's first.
-// The matrix must be one that Fuses. For Multiply alone, it is enough that it FusesByBands, and that the window is a band.
+// The matrix must be one that Fuses, and the window must lie in one of its Bands.
 type Pass struct {
 	Window
 	m       *Matrix
@@ -76,7 +87,7 @@ const (
 	byTile   scaling = iota // in Scales, for each tile
 	byRow                   // in Scales, for each row of blocks
 	byTensor                // in the room, which has the tensor scale
-	byInputs                // in the room, which has a power of two; the inputs take the tiles' scales
+	byInputs                // in the room, which has a power of two; Go applies a scale to each column of the inputs, or of the sums
 )
 
 // NewPass returns a pass over w, which InSteps gave. It must not be empty, nor have more than PassLen columns.
@@ -84,7 +95,7 @@ const (
 func (m *Matrix) NewPass(w Window, room *Room) Pass {
 	p := Pass{Window: w, m: m, room: room, kernels: kernels()}
 	p.body = p.kernels.bodyFor(m)
-	p.codesAt = m.format().Size(w.Col)
+	p.codesAt = m.codec.Size(w.Col)
 	p.firstCopied = m.rowsReaching(w.Col + w.Cols)
 	if w.Col > 0 {
 		p.tileAt = w.Col / m.Tile.Cols
@@ -97,7 +108,7 @@ func (m *Matrix) NewPass(w Window, room *Room) Pass {
 		p.shareScale(m.TensorScale())
 	case m.foldsScales():
 		p.scaling = byInputs
-		p.shareScale(1 / p.lift())
+		p.shareScale(1)
 		p.setColumnScales()
 	}
 	return p
@@ -215,7 +226,7 @@ func (p *Pass) hasTilesAcross() bool { return p.scaling == byTile && p.m.tilesPe
 
 // colDistance returns the distance from the start of a row of the pass to one of its steps.
 func (p *Pass) colDistance(col int) distance {
-	d := distance{codes: p.m.format().Size(col), blocks: col / Step * p.blocksPerStep()}
+	d := distance{codes: p.m.codec.Size(col), blocks: col / Step * p.blocksPerStep()}
 	if p.hasTilesAcross() {
 		d.tiles = floatSize * ((p.Col+col)/p.m.Tile.Cols - p.tileAt)
 	}
@@ -245,7 +256,7 @@ func (p *Pass) stepsInTiles(col, n int) (first, later int) {
 // halfUnit returns how many times too small a code comes out of decoding. It is 1 unless the kernels read codes as Halfs.
 func (p *Pass) halfUnit() float32 {
 	if p.kernels.readsAsHalf && p.body < bodyNibbles {
-		return p.m.weightTables().HalfPlan.Unit
+		return p.m.tables.HalfPlan.Unit
 	}
 	return 1
 }
@@ -269,5 +280,5 @@ func (p *Pass) lift() float32 {
 	case p.m.hasBlocks():
 		return 1
 	}
-	return max(p.m.weightTables().AboveValues, p.missingUnit())
+	return max(p.m.tables.AboveValues, p.missingUnit())
 }

@@ -11,6 +11,9 @@ import "github.com/half/half/internal/isa"
 //		sums[i] = Σₖ input[k] * weight(row, k)
 //	}
 func (p *Pass) MultiplyRows(sums []float32, rows []int, input, room []float32) {
+	if p.scaling == byInputs {
+		input = p.folded(input)
+	}
 	if unit := p.missingUnit(); unit != 1 || p.kernels.orders[p.body] != ownOrder {
 		p.arrange(room, Step, input, unit)
 		input = room
@@ -18,8 +21,14 @@ func (p *Pass) MultiplyRows(sums []float32, rows []int, input, room []float32) {
 	p.sumRows(sums, rows, byOne, input, 1)
 }
 
-// SumSquares sets sums[i] to the sum of the squares of row i. Each square may lose 2^-119 to underflow.
-func (p *Pass) SumSquares(sums []float32) {
+// SumSquares is SumDifferences for every row, with an input of zeros. Each square may lose 2^-119 to underflow.
+func (p *Pass) SumSquares(sums []float32, start, end int, room []float32) {
+	if end-start < p.Cols || p.scaling == byInputs {
+		clear(room)
+		p.setColumnFactors(room[Step:], start, end)
+		p.sumRows(sums, nil, byDifference, room, 2)
+		return
+	}
 	p.sumRows(sums, nil, byItself, nil, 0)
 	if unit := p.missingUnit(); unit != 1 {
 		for i := range sums {
@@ -35,22 +44,33 @@ func (p *Pass) SumSquares(sums []float32) {
 //		sums[i] = Σₖ (weight(row, k) - input[k])²
 //	}
 func (p *Pass) SumDifferences(sums []float32, rows []int, input []float32, start, end int, room []float32) {
-	// The kernel multiplies each weight by a mask, which it reads as a second input.
 	p.arrange(room, 2*Step, input, 1)
-	for col := 0; col < p.Cols; col += Step {
-		*(*[Step]float32)(room[2*col+Step:]) = [Step]float32(edgeMasks[Step:])
+	p.setColumnFactors(room[Step:], start, end)
+	p.sumRows(sums, rows, byDifference, room, 2)
+}
+
+// setColumnFactors sets the second input of byDifference, which multiplies each weight. It is 0 outside
+// the columns from start to end. Inside, it is the column's scale if the kernel cannot apply that, or else 1.
+func (p *Pass) setColumnFactors(dst []float32, start, end int) {
+	if p.scaling == byInputs {
+		scales := p.room.columnScales[:p.Cols]
+		clear(scales[:start])
+		clear(scales[end:])
+		p.arrange(dst, 2*Step, scales, 1)
+		return
 	}
-	switch last := p.Cols - Step; {
-	case end-start == p.Cols:
-	case last == 0:
+	last := p.Cols - Step
+	if last == 0 {
 		var mask [Step]float32
 		copy(mask[start:end], edgeMasks[Step:])
-		p.arrange(room[Step:], Step, mask[:], 1)
-	default:
-		p.arrange(room[Step:], Step, edgeMasks[Step-start:][:Step], 1)
-		p.arrange(room[2*last+Step:], Step, edgeMasks[2*Step-(end-last):][:Step], 1)
+		p.arrange(dst, Step, mask[:], 1)
+		return
 	}
-	p.sumRows(sums, rows, byDifference, room, 2)
+	for col := Step; col < last; col += Step {
+		*(*[Step]float32)(dst[2*col:]) = [Step]float32(edgeMasks[Step:])
+	}
+	p.arrange(dst, Step, edgeMasks[Step-start:][:Step], 1)
+	p.arrange(dst[2*last:], Step, edgeMasks[2*Step-(end-last):][:Step], 1)
 }
 
 // edgeMasks is a step of zeros, one of ones, and one of zeros. So it has the mask of a step that starts or ends with any padding.
@@ -114,6 +134,9 @@ func (p *Pass) sumBand(sums []float32, job *stripJob, arranged []float32, inputs
 //	}
 func (p *Pass) AddRows(sums, factors []float32) {
 	lift := p.lift()
+	if p.scaling == byInputs {
+		lift = p.missingUnit() // The factors meet no scale.
+	}
 	if steps := ceilDiv(p.Rows, Step); lift != 1 {
 		_ = factors[steps*Step-1]
 		arrangeSIMD(&factors[0], &factors[0], steps, floatSize*Step, ownOrder, lift)
@@ -142,4 +165,7 @@ func (p *Pass) AddRows(sums, factors []float32) {
 		}
 	}
 	p.unarrange(sums, p.missingUnit()/lift)
+	if p.scaling == byInputs {
+		product.apply(sums, sums, p.room.columnScales)
+	}
 }

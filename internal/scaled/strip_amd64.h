@@ -42,38 +42,22 @@
 // How many bytes after one input's step the next one's lies.
 #define INPUT (4*const_Step)
 
-// A USE takes w, the k-th register of a step's weights. The row's sums are a to d, and own is each of them by turns.
+// A USE takes w, the k-th register of a step's weights. own is each of the row's sums by turns, and input is that part of the first input.
 
-#define BY_FACTOR(w, k, own, a, b, c, d) VFMADD231PS factor, w, own
-#define BY_ITSELF(w, k, own, a, b, c, d) VFMADD231PS w, w, own
-#define BY_ONE(w, k, own, a, b, c, d) VFMADD231PS (VECTOR_SIZE*(k))(x), w, own
-
-#define BY_FOUR(w, k, own, a, b, c, d) \
-	VFMADD231PS (VECTOR_SIZE*(k))(x), w, a         \
-	VFMADD231PS (VECTOR_SIZE*(k)+INPUT)(x), w, b   \
-	VFMADD231PS (VECTOR_SIZE*(k)+2*INPUT)(x), w, c \
-	VFMADD231PS (VECTOR_SIZE*(k)+3*INPUT)(x), w, d
-
-#define BY_EIGHT(w, k, own, a, b, c, d) \
-	VFMADD231PS (VECTOR_SIZE*(k))(x), w, S0         \
-	VFMADD231PS (VECTOR_SIZE*(k)+INPUT)(x), w, S1   \
-	VFMADD231PS (VECTOR_SIZE*(k)+2*INPUT)(x), w, S2 \
-	VFMADD231PS (VECTOR_SIZE*(k)+3*INPUT)(x), w, S3 \
-	VFMADD231PS (VECTOR_SIZE*(k)+4*INPUT)(x), w, S4 \
-	VFMADD231PS (VECTOR_SIZE*(k)+5*INPUT)(x), w, S5 \
-	VFMADD231PS (VECTOR_SIZE*(k)+6*INPUT)(x), w, S6 \
-	VFMADD231PS (VECTOR_SIZE*(k)+7*INPUT)(x), w, S7
+#define BY_FACTOR(w, k, own, input) VFMADD231PS factor, w, own
+#define BY_ITSELF(w, k, own, input) VFMADD231PS w, w, own
+#define BY_ONE(w, k, own, input) VFMADD231PS input, w, own
 
 // byDifference has four sums, and these in place of the others.
 #define tileScale S4
 #define weightScale S5 // the same, times the block's scale in NVFP4
 #define spare S6
 
-// The weight is rounded before the input is taken from it. The second input is the mask.
-#define BY_DIFFERENCE(w, k, own, a, b, c, d) \
-	VMULPS      weightScale, w, w                 \
-	VMOVUPS     (VECTOR_SIZE*(k)+INPUT)(x), spare \
-	VFMSUB213PS (VECTOR_SIZE*(k))(x), spare, w    \
+// The second input has a factor for each column. The weight is rounded before the input is taken from it.
+#define BY_DIFFERENCE(w, k, own, input) \
+	VMULPS      (VECTOR_SIZE*(k)+INPUT)(x), weightScale, spare \
+	VMULPS      spare, w, w                                    \
+	VSUBPS      (VECTOR_SIZE*(k))(x), w, w                     \
 	VFMADD231PS w, w, own
 
 // DECODE_ROUNDED is a step of byDifference. NVFP4 has its own, since a block's scale must first be rounded with the second scale.

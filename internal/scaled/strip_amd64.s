@@ -32,7 +32,10 @@
 	DO(6, S6) \
 	DO(7, S7)
 
-// No register is free for a row's factor times its scale, so that goes in the frame.
+// No register is free for the input, so each row reads it again.
+#define LOAD_INPUT
+
+// Nor is one free for a row's factor times its scale, so that goes in the frame.
 #define factor (room)
 #define LOAD_FACTOR \
 	VBROADCASTSS (x), t        \
@@ -40,16 +43,39 @@
 	VMULPS       u, t, t       \
 	VMOVUPS      t, factor
 
+// These USEs give each input a sum: for the first of two rows, for the second, and for a row alone.
+#define FIRST_BY_FOUR(w, k, own, input) \
+	VFMADD231PS (32*(k))(x), w, S0         \
+	VFMADD231PS (32*(k)+INPUT)(x), w, S1   \
+	VFMADD231PS (32*(k)+2*INPUT)(x), w, S2 \
+	VFMADD231PS (32*(k)+3*INPUT)(x), w, S3
+
+#define SECOND_BY_FOUR(w, k, own, input) \
+	VFMADD231PS (32*(k))(x), w, S4         \
+	VFMADD231PS (32*(k)+INPUT)(x), w, S5   \
+	VFMADD231PS (32*(k)+2*INPUT)(x), w, S6 \
+	VFMADD231PS (32*(k)+3*INPUT)(x), w, S7
+
+#define BY_EIGHT(w, k, own, input) \
+	VFMADD231PS (32*(k))(x), w, S0         \
+	VFMADD231PS (32*(k)+INPUT)(x), w, S1   \
+	VFMADD231PS (32*(k)+2*INPUT)(x), w, S2 \
+	VFMADD231PS (32*(k)+3*INPUT)(x), w, S3 \
+	VFMADD231PS (32*(k)+4*INPUT)(x), w, S4 \
+	VFMADD231PS (32*(k)+5*INPUT)(x), w, S5 \
+	VFMADD231PS (32*(k)+6*INPUT)(x), w, S6 \
+	VFMADD231PS (32*(k)+7*INPUT)(x), w, S7
+
 // USE_HALFS widens the Halfs that a reader left in u and v, which are one half of a step, and hands them to a USE.
 #define USE_HALFS(USE, FINISH, at, a, b, c, d) \
-	WIDEN(X9, t, u)               \
-	FINISH(t, u)                  \
-	USE(t, 4*at, a, a, b, c, d)   \
-	USE(u, 4*at+1, b, a, b, c, d) \
-	WIDEN(X10, t, v)              \
-	FINISH(t, v)                  \
-	USE(t, 4*at+2, c, a, b, c, d) \
-	USE(v, 4*at+3, d, a, b, c, d)
+	WIDEN(X9, t, u)                   \
+	FINISH(t, u)                      \
+	USE(t, 4*at, a, (128*at)(x))      \
+	USE(u, 4*at+1, b, (128*at+32)(x)) \
+	WIDEN(X10, t, v)                  \
+	FINISH(t, v)                      \
+	USE(t, 4*at+2, c, (128*at+64)(x)) \
+	USE(v, 4*at+3, d, (128*at+96)(x))
 
 #define AS_THEY_ARE(w0, w1)
 #define TIMES_SCALE(w0, w1) \
@@ -65,15 +91,15 @@
 
 // USE_NIBBLES looks up the nibbles that a reader left, which are one half of a step, and hands them to a USE.
 #define USE_NIBBLES(USE, at, a, b, c, d) \
-	LOOK_UP_NIBBLES                  \
-	VPSLLD $16, t, v                 \
-	VPAND  highWord, t, t            \
-	VPSLLD $16, u, part              \
-	VPAND  highWord, u, u            \
-	USE(v, 4*at, a, a, b, c, d)      \
-	USE(t, 4*at+1, b, a, b, c, d)    \
-	USE(part, 4*at+2, c, a, b, c, d) \
-	USE(u, 4*at+3, d, a, b, c, d)
+	LOOK_UP_NIBBLES                      \
+	VPSLLD $16, t, v                     \
+	VPAND  highWord, t, t                \
+	VPSLLD $16, u, part                  \
+	VPAND  highWord, u, u                \
+	USE(v, 4*at, a, (128*at)(x))         \
+	USE(t, 4*at+1, b, (128*at+32)(x))    \
+	USE(part, 4*at+2, c, (128*at+64)(x)) \
+	USE(u, 4*at+3, d, (128*at+96)(x))
 
 TEXT ·stripsSIMD(SB), NOSPLIT, $0-24
 	READ_JOB

@@ -43,7 +43,7 @@
 // byDifference has four sums, and these in place of the others.
 #define tileScale 4
 #define weightScale 5 // the same, times the block's scale in NVFP4
-#define masks 8       // to 11
+#define factors 8     // to 11
 
 #define HALF_PLAN stripJob_half(R(task))
 #include "read_arm64.h"
@@ -74,22 +74,23 @@
 	TIMES_INPUT(laterInputs, 64*(k)+2*INPUT, 6, 6, 6, 6) \
 	TIMES_INPUT(laterInputs, 64*(k)+3*INPUT, 7, 7, 7, 7)
 
-// The second input is the mask.
+// The second input has a factor for each column.
 #define BY_DIFFERENCE(k, s) \
-	LDP_Q(inputs, inputs+1, x, 64*(k))          \
-	LDP_Q(inputs+2, inputs+3, x, 64*(k)+32)     \
-	LDP_Q(masks, masks+1, x, 64*(k)+INPUT)      \
-	LDP_Q(masks+2, masks+3, x, 64*(k)+INPUT+32) \
-	SQUARE_DIFFERENCE(0, t)                     \
-	SQUARE_DIFFERENCE(1, u)                     \
-	SQUARE_DIFFERENCE(2, v)                     \
+	LDP_Q(inputs, inputs+1, x, 64*(k))              \
+	LDP_Q(inputs+2, inputs+3, x, 64*(k)+32)         \
+	LDP_Q(factors, factors+1, x, 64*(k)+INPUT)      \
+	LDP_Q(factors+2, factors+3, x, 64*(k)+INPUT+32) \
+	SQUARE_DIFFERENCE(0, t)                         \
+	SQUARE_DIFFERENCE(1, u)                         \
+	SQUARE_DIFFERENCE(2, v)                         \
 	SQUARE_DIFFERENCE(3, w)
 
-// The weight is rounded before it is taken from the input.
+// The weight is rounded before the input is taken from it.
 #define SQUARE_DIFFERENCE(i, weights) \
-	FMUL_4S_LANE(weights, weights, weightScale, 0) \
-	FMLS_4S(inputs+i, weights, masks+i)            \
-	FMLA_4S(i, inputs+i, inputs+i)
+	FMUL_4S_LANE(factors+i, factors+i, weightScale, 0) \
+	FMUL_4S(weights, weights, factors+i)               \
+	FSUB_4S(weights, weights, inputs+i)                \
+	FMLA_4S(i, weights, weights)
 
 // DECODE_ROUNDED is a step of byDifference. NVFP4 has its own, since a block's scale must first be rounded with the second scale.
 #define DECODE_ROUNDED(row, scales) DECODE(BY_DIFFERENCE, row, scales, 0)

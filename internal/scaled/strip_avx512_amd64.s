@@ -37,6 +37,13 @@
 	DO(2, S2) \
 	DO(3, S3)
 
+// byOne loads a step of the input once, for both rows.
+#define LOAD_INPUT \
+	VMOVUPS (x), Z20    \
+	VMOVUPS 64(x), Z21  \
+	VMOVUPS 128(x), Z22 \
+	VMOVUPS 192(x), Z23
+
 #define factor Z16
 #define LOAD_FACTOR \
 	VBROADCASTSS (x), factor \
@@ -44,14 +51,14 @@
 
 // USE_WORDS widens the BF16s that a reader left in t and u, and hands them to a USE.
 #define USE_WORDS(USE, FINISH, scales, a, b, c, d) \
-	SPLIT(t)                 \
-	FINISH((0)scales)        \
-	USE(v, 0, a, a, b, c, d) \
-	USE(w, 1, b, a, b, c, d) \
-	SPLIT(u)                 \
-	FINISH((1)scales)        \
-	USE(v, 2, c, a, b, c, d) \
-	USE(w, 3, d, a, b, c, d)
+	SPLIT(t)          \
+	FINISH((0)scales) \
+	USE(v, 0, a, Z20) \
+	USE(w, 1, b, Z21) \
+	SPLIT(u)          \
+	FINISH((1)scales) \
+	USE(v, 2, c, Z22) \
+	USE(w, 3, d, Z23)
 
 #define AS_THEY_ARE(scale)
 #define TIMES_SCALE(scale) \
@@ -60,12 +67,12 @@
 	VMULPS.BCST weightTables_Scales(table)(AX*4), w, w
 
 #define USE_NIBBLES(READ, USE, row, scales, a, b, c, d) \
-	READ(0, row, scales)     \
-	USE(t, 0, a, a, b, c, d) \
-	USE(u, 1, b, a, b, c, d) \
-	READ(1, row, scales)     \
-	USE(t, 2, c, a, b, c, d) \
-	USE(u, 3, d, a, b, c, d)
+	READ(0, row, scales) \
+	USE(t, 0, a, Z20)    \
+	USE(u, 1, b, Z21)    \
+	READ(1, row, scales) \
+	USE(t, 2, c, Z22)    \
+	USE(u, 3, d, Z23)
 
 TEXT ·stripsAVX512(SB), NOSPLIT, $0-24
 	NEEDS(ISA_AVX512|ISA_VBMI)
@@ -121,7 +128,7 @@ BODY(stripNibblesAVX512<>, FRAME)
 	VMULPS.BCST         weightTables_Scales(table)(AX*4), tileScale, weightScale \
 	VPMULTISHIFTQB.BCST (8*k)row, order, t                                       \
 	VPERMPS             bareValues, t, t                                         \
-	BY_DIFFERENCE(t, k, sum, S0, S1, S2, S3)
+	BY_DIFFERENCE(t, k, sum, none)
 
 #undef DECODE_ROUNDED
 #define DECODE_ROUNDED(row, scales) \

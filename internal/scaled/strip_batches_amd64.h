@@ -13,8 +13,8 @@ byEight:
 	JMP  endTile
 
 byFour:
-	DECODE(BY_FOUR, (codes), (blocks), S0, S1, S2, S3, S0, S1, S2, S3)
-	DECODE(BY_FOUR, (codes2), (blocks2), S4, S5, S6, S7, S4, S5, S6, S7)
+	DECODE(FIRST_BY_FOUR, (codes), (blocks), S0, S1, S2, S3, S0, S1, S2, S3)
+	DECODE(SECOND_BY_FOUR, (codes2), (blocks2), S4, S5, S6, S7, S4, S5, S6, S7)
 	NEXT_STEP(codes, blocks, ahead)
 	NEXT_STEP(codes2, blocks2, ahead2)
 	ADDQ $(4*INPUT), x

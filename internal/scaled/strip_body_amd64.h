@@ -48,6 +48,7 @@ byItself:
 	JMP  endTile
 
 byOne:
+	LOAD_INPUT
 	DECODE(BY_ONE, (codes), (blocks), S0, S1, S2, S3, S0, S1, S2, S3)
 	DECODE(BY_ONE, (codes2), (blocks2), S4, S5, S6, S7, S4, S5, S6, S7)
 	NEXT_STEP(codes, blocks, ahead)

@@ -70,7 +70,7 @@ type batchJob struct {
 func (p *Pass) startStripJob(job *stripJob) {
 	job.body = p.body
 	job.unit, job.missingUnit = p.halfUnit(), p.missingUnit()
-	job.tables = p.m.weightTables()
+	job.tables = p.m.tables
 	job.half = job.tables.HalfPlan
 	job.blocksPerStep = p.blocksPerStep()
 }

@@ -43,15 +43,21 @@ func (m *Matrix) WidenGroups(dst []float32, pitch int, w Window) (skipped int) {
 	w.Col, w.Cols = w.Col-skipped, w.Cols+skipped
 	whole := w
 	whole.Cols = ceilDiv(w.Cols, groupLen) * groupLen
-	// A last group may run on into the next row, if one tile has all of the window's part of it.
-	whole.Rows = min(w.Rows, m.rowsReaching(whole.Col+whole.Cols)-w.Row)
+	whole.Rows = max(0, min(w.Rows, m.rowsReaching(whole.Col+whole.Cols)-w.Row)) // These may run on into the next row.
+	const fewTiles = 8
 	switch {
-	case whole.Cols == w.Cols || whole.Rows <= 0:
-		whole.Rows = 0
+	case whole.Rows == 0:
 	case m.hasBlocks():
 		m.widenBlocks(dst, pitch, whole)
-	case m.tileAt(0, w.Col) == m.tileAt(0, w.Col+w.Cols-1):
+	case m.tilesPerRow == 1:
 		m.widenOneTileAcross(dst, pitch, whole)
+	case m.Tile.Cols%groupLen == 0 && m.overhang.Cols == 0 && w.Cols/fewTiles <= m.Tile.Cols:
+		m.widenTileByTile(dst, pitch, whole)
+	case m.Tile.Cols%(groupLen/2) != 0:
+		for top, rows := 0, 0; top < whole.Rows; top += rows {
+			rows = min(whole.Rows-top, m.rowsLeftInTile(w.Row+top))
+			m.widenByColumns(dst[top*pitch:], pitch, Window{w.Row + top, rows, w.Col, whole.Cols})
+		}
 	default:
 		whole.Rows = 0
 	}
@@ -59,6 +65,18 @@ func (m *Matrix) WidenGroups(dst []float32, pitch int, w Window) (skipped int) {
 		m.WidenRows(dst[whole.Rows*pitch:], pitch, Window{w.Row + whole.Rows, w.Rows - whole.Rows, w.Col, w.Cols})
 	}
 	return skipped
+}
+
+// widenTileByTile makes a call for each tile of each row. The tiles must be whole groups.
+func (m *Matrix) widenTileByTile(dst []float32, pitch int, w Window) {
+	f, firstLen := m.codec, m.Tile.Cols-w.Col%m.Tile.Cols
+	for i := range w.Rows {
+		values, codes, tile := dst[i*pitch:][:w.Cols], m.codesFrom(w.Row+i, w.Col), m.tileAt(w.Row+i, w.Col)
+		for at, end := 0, firstLen; at < w.Cols; at, end = end, end+m.Tile.Cols {
+			codec.WidenTimes(f, values[at:min(end, w.Cols)], codes[f.Size(at):], m.Scales[tile])
+			tile++
+		}
+	}
 }
 
 // widenFromInsideGroup widens the window's first group whole, and keeps the end of it.
@@ -82,7 +100,7 @@ func (m *Matrix) WidenColumn(dst []float32, top, col int) {
 		m.WidenRows(dst, 1, Window{top, len(dst), col, 1})
 		return
 	}
-	values, width := m.format().Values(), m.format().Width()
+	values, width := m.codec.Values(), m.codec.Width()
 	bit := int64(col) * int64(width)
 	first, last, shift := int(bit/8), int((bit+int64(width)-1)/8), bit%8
 	for i := range dst {
@@ -143,7 +161,7 @@ func (m *Matrix) widenBlocks(dst []float32, pitch int, w Window) {
 		return
 	}
 	scales := codec.BlockScales(codecOf(m.ScaleCodes), scaleCodes, m.Tile.Cols, m.secondScale(w.Row))
-	codec.WidenRows(m.format(), dst, codes, scales, rows)
+	codec.WidenRows(m.codec, dst, codes, scales, rows)
 }
 
 func (m *Matrix) widenDividedBlocks(dst []float32, codes, scaleCodes []byte, rows codec.Rows) {
@@ -152,7 +170,7 @@ func (m *Matrix) widenDividedBlocks(dst []float32, codes, scaleCodes []byte, row
 	for code, scale := range codecOf(m.ScaleCodes).Values() {
 		quotients[code] = codec.Product(scale/divisor, 1) // This makes every NaN the one that a table may hold.
 	}
-	codec.WidenRows(m.format(), dst, codes, codec.TableScales(&quotients, scaleCodes, m.Tile.Cols), rows)
+	codec.WidenRows(m.codec, dst, codes, codec.TableScales(&quotients, scaleCodes, m.Tile.Cols), rows)
 }
 
 // The kernels know only blocks, of a group or of half a group, with a one-byte scale
@@ -175,35 +193,29 @@ func (m *Matrix) widenTiles(dst []float32, pitch int, w Window) {
 	for top := 0; top < w.Rows; top += rows.Count {
 		rows.Count = min(w.Rows-top, m.rowsLeftInTile(w.Row+top))
 		scales := m.Scales[m.tileAt(w.Row+top, w.Col):][:tiles]
-		if blockLen > 0 && m.format().TakesInTable(scales) {
+		if blockLen > 0 && m.codec.TakesInTable(scales) {
 			copy(table[:], scales)
 			asBlocks := codec.TableScales(&table, numbers[:], blockLen)
-			codec.WidenRows(m.format(), dst[top*pitch:], m.codesFrom(w.Row+top, w.Col), asBlocks, rows)
+			codec.WidenRows(m.codec, dst[top*pitch:], m.codesFrom(w.Row+top, w.Col), asBlocks, rows)
 			continue
 		}
 		m.widenByColumns(dst[top*pitch:], pitch, Window{w.Row + top, rows.Count, w.Col, w.Cols})
 	}
 }
 
-// widenByColumns widens rows that share their tiles, which may have any width and any scales.
+// widenByColumns widens rows that share their tiles, which may have any width and any scales. A last group may run on into the next row.
 func (m *Matrix) widenByColumns(dst []float32, pitch int, w Window) {
-	const pieceLen = 1024
+	const pieceLen = 512
 	var columnScales [pieceLen + spreadLen]float32
 	for at, n := range isa.Pieces(w.Cols, pieceLen) {
 		col := w.Col + at
-		scales := m.Scales[m.tileAt(w.Row, col) : m.tileAt(w.Row, col+n-1)+1]
-		spreadScales(columnScales[:], scales, n, m.Tile.Cols-(m.overhang.Cols+col)%m.Tile.Cols, m.Tile.Cols)
-		maySaturate := !m.tileScales().hasAll(scales)
+		inRow := min(n, m.Cols-col)
+		scales := m.Scales[m.tileAt(w.Row, col) : m.tileAt(w.Row, col+inRow-1)+1]
+		spreadScales(columnScales[:], scales, inRow, m.Tile.Cols-(m.overhang.Cols+col)%m.Tile.Cols, m.Tile.Cols)
 		for i := range w.Rows {
 			values := dst[i*pitch+at:][:n]
-			codec.Widen(m.format(), values, m.codesFrom(w.Row+i, col))
-			if !maySaturate {
-				product.apply(values, values, columnScales[:])
-				continue
-			}
-			for j, x := range values {
-				values[j] = codec.Product(x, columnScales[j])
-			}
+			codec.WidenTimes(m.codec, values, m.codesFrom(w.Row+i, col), 1)
+			weight.apply(values, values, columnScales[:])
 		}
 	}
 }
@@ -214,7 +226,7 @@ func (m *Matrix) widenOneTileAcross(dst []float32, pitch int, w Window) {
 	codes := m.codesFrom(w.Row, w.Col)
 	tile, rowsLeft := m.tileAt(w.Row, w.Col), m.rowsLeftInTile(w.Row)
 	for i := range w.Rows {
-		codec.WidenTimes(m.format(), dst[i*pitch:][:w.Cols], codes[i*m.rowSize:], m.Scales[tile])
+		codec.WidenTimes(m.codec, dst[i*pitch:][:w.Cols], codes[i*m.rowSize:], m.Scales[tile])
 		rowsLeft--
 		if rowsLeft == 0 {
 			tile, rowsLeft = tile+m.tilesPerRow, m.Tile.Rows

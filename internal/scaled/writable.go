@@ -95,7 +95,7 @@ func (m *Matrix) SetRow(row int, values []float32, largest float32) {
 	if len(values) == 0 {
 		return
 	}
-	codes := microfloat.Vector{Format: m.Codes.Format, Len: len(values), Data: m.codesFrom(row, 0)[:m.format().Size(len(values))]}
+	codes := microfloat.Vector{Format: m.Codes.Format, Len: len(values), Data: m.codesFrom(row, 0)[:m.codec.Size(len(values))]}
 	if !m.hasBlocks() {
 		m.Scales[row] = codes.Format.Scale(largest)
 		_ = microfloat.NarrowScaled(codes, values, m.Scales[row]) // It fails only outside the domain.

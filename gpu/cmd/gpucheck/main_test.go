@@ -58,7 +58,7 @@ func TestFlags(t *testing.T) {
 	require.NoError(t, c.setBackend("CUDA"))
 	assert.Equal(t, gpu.CUDA, c.options.Backend)
 	assert.Error(t, c.setBackend("metal"))
-	for pattern, want := range map[string]int{"none": 0, "": 168, "^bf16": 12, "E4M3FN/ToZero/true": 1} {
+	for pattern, want := range map[string]int{"none": 0, "": 180, "^bf16": 12, "E4M3FN/ToZero/true": 1} {
 		require.NoError(t, c.setSweeps(pattern))
 		assert.Len(t, c.sweeps, want, pattern)
 	}
