@@ -53,6 +53,7 @@ done:                                    \
 	RET
 
 TEXT ·totalSIMD(SB), NOSPLIT, $0-33
+	IF_HAS(ISA_AVX512, ·totalAVX512)
 	MOVQ    sum+0(FP), out
 	MOVQ    x+8(FP), xs
 	MOVQ    n+16(FP), left
@@ -98,6 +99,7 @@ loop:                                         \
 	RET
 
 TEXT ·extremesSIMD(SB), NOSPLIT, $0-32
+	IF_HAS(ISA_AVX512, ·extremesAVX512)
 	MOVQ    found+0(FP), out
 	MOVQ    x+8(FP), xs
 	MOVQ    size+16(FP), left

@@ -19,11 +19,17 @@ func NarrowStochastic(dst Vector, src []float32, s *half.Stochastic) error {
 	var stage [2048]byte // Its codes are whole bytes at any width.
 	first := -1
 	for at, n := range isa.Pieces(len(src), len(stage)) {
-		outside := coder.Round(stage[:n], src[at:at+n], s.Seed, s.Offset+uint64(at))
+		codes := stage[:n]
+		if f.Width() == 8 {
+			codes = dst.Data[at : at+n]
+		}
+		outside := coder.Round(codes, src[at:at+n], s.Seed, s.Offset+uint64(at))
 		if outside >= 0 && first < 0 {
 			first = at + outside
 		}
-		f.Pack(dst.Data[f.Size(at):f.Size(at+n)], stage[:n])
+		if f.Width() < 8 {
+			f.Pack(dst.Data[f.Size(at):f.Size(at+n)], codes)
+		}
 	}
 	s.Offset += uint64(len(src))
 	return domainError(dst.Format.self(), src, first)

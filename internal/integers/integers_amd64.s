@@ -43,6 +43,7 @@ loop:                          \
 	NEXT(loop, 4, size)
 
 TEXT ·widenSIMD(SB), NOSPLIT, $0-40
+	IF_HAS(ISA_AVX512, ·widenAVX512)
 	ARGUMENTS
 	CMPQ size+24(FP), $1
 	JNE  twoBytes
@@ -78,6 +79,7 @@ twoBytes:
 VECTOR(byteOrder, 0x0000000400000000, 0x0000000500000001, 0x0000000600000002, 0x0000000700000003)
 
 TEXT ·narrowSIMD(SB), NOSPLIT, $0-44
+	IF_HAS(ISA_AVX512, ·narrowAVX512)
 	ARGUMENTS
 	VBROADCASTSS least+36(FP), lowest
 	VBROADCASTSS greatest+40(FP), highest

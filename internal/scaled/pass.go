@@ -2,6 +2,7 @@ package scaled
 
 import (
 	"iter"
+	"unsafe"
 
 	"github.com/half/half/internal/isa"
 	"github.com/half/half/internal/softfloat"
@@ -202,6 +203,15 @@ func (p *Pass) rowsInRun(row int) int {
 
 // A distance is how far one place lies after another, in bytes.
 type distance struct{ codes, blocks, tiles int }
+
+// after returns the place of the row that is so many on in the same run.
+func (at place) after(rows int, down distance) place {
+	return place{
+		codes:  (*byte)(unsafe.Add(unsafe.Pointer(at.codes), rows*down.codes)),
+		blocks: (*byte)(unsafe.Add(unsafe.Pointer(at.blocks), rows*down.blocks)),
+		tiles:  (*float32)(unsafe.Add(unsafe.Pointer(at.tiles), rows*down.tiles)),
+	}
+}
 
 // floatSize is the bytes in a float32.
 const floatSize = 4

@@ -47,7 +47,21 @@ byItself:
 	WITH_SCALES(SCALE) // Squares take the scale twice.
 	JMP  endTile
 
+	// A row that is alone in the list is not read twice.
+loneRow:
+	LOAD_INPUT
+	DECODE(BY_ONE, (codes), (blocks), S0, S1, S2, S3, S0, S1, S2, S3)
+	NEXT_STEP(codes, blocks, ahead)
+	ADDQ $INPUT, x
+	DECQ tileLeft
+	JNE  loneRow
+	JMP  endTile
+
 byOne:
+	CMPQ stripJob_rows(task), $1
+	JEQ  loneRow
+
+twoRows:
 	LOAD_INPUT
 	DECODE(BY_ONE, (codes), (blocks), S0, S1, S2, S3, S0, S1, S2, S3)
 	DECODE(BY_ONE, (codes2), (blocks2), S4, S5, S6, S7, S4, S5, S6, S7)
@@ -55,7 +69,7 @@ byOne:
 	NEXT_STEP(codes2, blocks2, ahead2)
 	ADDQ $INPUT, x
 	DECQ tileLeft
-	JNE  byOne
+	JNE  twoRows
 
 	// Scale the tile's sums, and add those of the tiles before it, which wait in the frame.
 endTile:

@@ -62,9 +62,14 @@ byItself:
 
 byOne:
 	DECODE(BY_ONE, codes, blocks, 0)
-	DECODE(BY_ONE, codes2, blocks2, 4)
 	END_STEP(codes, blocks, ahead)
+	MOVD stripJob_rows(R(task)), R(scratch)
+	CMP  $1, R(scratch)
+	BEQ  nextByOne // A row that is alone in the list is not read twice.
+	DECODE(BY_ONE, codes2, blocks2, 4)
 	END_STEP(codes2, blocks2, ahead2)
+
+nextByOne:
 	ADD  $INPUT, R(x)
 	SUBS $1, R(tileLeft)
 	BNE  byOne

@@ -84,16 +84,26 @@ func (p *Pass) aimAtCols(job *stripJob, col, n int) {
 
 // listBand makes a job's list of the rows from top on.
 func (p *Pass) listBand(job *stripJob, top, rows int) {
-	for i := range rows {
-		job.places[i] = p.placeOf(top + i)
+	for i := 0; i < rows; {
+		first, down, run := p.placeOf(top+i), p.rowDistance(), min(rows-i, p.rowsInRun(top+i))
+		for j := range run {
+			job.places[i+j] = first.after(j, down)
+		}
+		i += run
 	}
 	job.endList(rows)
 }
 
 // listRows makes a job's list of the given rows.
 func (p *Pass) listRows(job *stripJob, rows []int) {
+	// Nearly always, a row's place follows from the first row's by one multiplication.
+	first, down, run := p.placeOf(0), p.rowDistance(), p.rowsInRun(0)
 	for i, row := range rows {
-		job.places[i] = p.placeOf(row)
+		if row < run {
+			job.places[i] = first.after(row, down)
+		} else {
+			job.places[i] = p.placeOf(row)
+		}
 	}
 	job.endList(len(rows))
 }

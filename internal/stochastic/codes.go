@@ -3,12 +3,15 @@ package stochastic
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/half/half/internal/softfloat"
 )
 
 // drawBits is how many bits a draw has. A magnitude is measured in 2^-drawBits of a code.
 const drawBits = 16
+
+const quietNaN32 = 0x7fc00000
 
 // A Coder rounds into a format of 8 bits or fewer.
 type Coder struct {
@@ -19,15 +22,17 @@ type Coder struct {
 	leastBits, maxBits uint32
 
 	// The kernel takes a format that has a sign and a zero, and whose subnormals it can scale.
-	suitsKernel    bool
-	normalBits     uint32  // of the smallest normal value
-	subnormalScale float32 // from a subnormal value to its measure
-	dropped        uint32  // how far a normal value's bits are above its measure
-	signBit        uint32
-	zeroSign       uint32 // the sign bit, if zero has it too
+	suitsKernel      bool
+	normalBits       uint32  // of the smallest normal value
+	subnormalScale   float32 // from a subnormal value to its measure
+	dropped          uint32  // how far a normal value's bits are above its measure
+	signBit          uint32
+	zeroSign         uint32 // the sign bit, if zero has it too
+	nanCode, nanSign uint32 // what a positive NaN becomes, and what a negative one has besides
+	holdsNaN         bool
 }
 
-// NewCoder is quick.
+// NewCoder returns the Coder of a format. It is quick enough to call for every slice.
 func NewCoder(f *softfloat.Format) Coder {
 	c := Coder{
 		format:    f,
@@ -41,6 +46,9 @@ func NewCoder(f *softfloat.Format) Coder {
 	if f.Specials == softfloat.NaNNegativeZero {
 		c.zeroSign = 0
 	}
+	c.nanCode, c.holdsNaN = c.rounder.Round(softfloat.Widen(math.Float32frombits(quietNaN32)))
+	negative, _ := c.rounder.Round(softfloat.Widen(math.Float32frombits(sign32 | quietNaN32)))
+	c.nanSign = negative ^ c.nanCode
 	const bias32 = 127
 	scaleExp := drawBits + f.MantissaBits - f.MinExp
 	c.suitsKernel = !f.Unsigned && !f.NoZero && scaleExp <= bias32 && f.MinExp <= bias32
@@ -56,7 +64,10 @@ func (c *Coder) Round(codes []byte, src []float32, seed, offset uint64) (first i
 	for at := 0; at < len(src); {
 		n := untilKeysChange(offset+uint64(at), len(src)-at)
 		d := drawsAt(seed, offset+uint64(at))
-		done := c.roundVectors(codes[at:], src[at:at+n], d)
+		done, hasNaN := c.roundVectors(codes[at:], src[at:at+n], d)
+		if hasNaN && !c.holdsNaN && first < 0 {
+			first = at + slices.IndexFunc(src[at:], func(x float32) bool { return x != x })
+		}
 		d.counter += uint32(done) * drawStep
 		for i := at + done; i < at+n; i++ {
 			code, isInDomain := c.round(src[i], d.current())

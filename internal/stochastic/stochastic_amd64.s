@@ -108,13 +108,19 @@ TEXT ·roundBF16SIMD(SB), NOSPLIT, $0-36
 #define shift inFrame(0)
 #define signBit inFrame(1)
 #define zeroSign inFrame(2)
+#define nanCode inFrame(3)
+#define nanSign inFrame(4)
 
 #define SPLAT_FIELD(field, home) \
 	VPBROADCASTD field(BX), Y0 \
 	VMOVDQU      Y0, home
 
 // This is roundHalf with the format as data. A size is clamped to Max, which is exact, and so stays.
-TEXT ·roundCodesSIMD(SB), NOSPLIT, $96-52
+TEXT ·roundCodesSIMD(SB), NOSPLIT, $0-52
+	IF_HAS(ISA_AVX512, ·roundCodesAVX512)
+	JMP roundCodes<>(SB)
+
+BODY(roundCodes<>, 160)
 	MOVQ         c+40(FP), BX
 	VPBROADCASTD Coder_maxBits(BX), largest
 	VPBROADCASTD Coder_normalBits(BX), smallestNormal
@@ -122,6 +128,8 @@ TEXT ·roundCodesSIMD(SB), NOSPLIT, $96-52
 	SPLAT_FIELD(Coder_dropped, shift)
 	SPLAT_FIELD(Coder_signBit, signBit)
 	SPLAT_FIELD(Coder_zeroSign, zeroSign)
+	SPLAT_FIELD(Coder_nanCode, nanCode)
+	SPLAT_FIELD(Coder_nanSign, nanSign)
 	VPXOR        largestSeen, largestSeen, largestSeen
 	START
 	VPMAXSD      size, largestSeen, largestSeen
@@ -139,9 +147,13 @@ TEXT ·roundCodesSIMD(SB), NOSPLIT, $96-52
 	VMOVDQU      signBit, Y4
 	VPSIGND      draw, Y4, Y4
 	VPOR         zeroSign, Y4, Y4
+	VCMPPS       UNORDERED, value, value, past
 	VPSRAD       $31, value, value
 	VPAND        value, Y4, Y4
 	VPOR         Y4, draw, draw
+	VPAND        nanSign, value, value
+	VPOR         nanCode, value, value
+	VBLENDVPS    past, value, draw, draw
 	VEXTRACTI128 $1, draw, X4
 	VPACKUSDW    X4, X1, X1
 	VPACKUSWB    X1, X1, X1

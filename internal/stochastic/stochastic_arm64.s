@@ -124,6 +124,9 @@ TEXT ·roundBF16SIMD(SB), NOSPLIT, $0-36
 #define shift 27
 #define signBit 28
 #define zeroSign 29
+#define nanCode 30
+#define nanSign 31
+#define isNumber pastA
 
 #define SPLAT_FIELD(field, v) \
 	MOVWU field(R4), R(scratch) \
@@ -154,6 +157,10 @@ TEXT ·roundCodesSIMD(SB), NOSPLIT, $0-52
 	DUP_16B(signBit, scratch)
 	MOVWU Coder_zeroSign(R4), R(scratch)
 	DUP_16B(zeroSign, scratch)
+	MOVWU Coder_nanCode(R4), R(scratch)
+	DUP_16B(nanCode, scratch)
+	MOVWU Coder_nanSign(R4), R(scratch)
+	DUP_16B(nanSign, scratch)
 	MOVI_2D(largestSeen)
 	START
 	TO_CODE(valueA, drawA)
@@ -161,12 +168,19 @@ TEXT ·roundCodesSIMD(SB), NOSPLIT, $0-52
 	UZP2_8H(drawA, drawA, drawB)
 	XTN_8B(drawA, drawA)
 
-	// A negative value takes the sign bit, or zeroSign where its code is zero.
+	FCMEQ_4S(isNumber, valueA, valueA)
+	FCMEQ_4S(t0, valueB, valueB)
+	UZP2_8H(isNumber, isNumber, t0)
+	XTN_8B(isNumber, isNumber)
+
+	// A negative value takes the sign bit, or zeroSign where its code is zero, or nanSign.
 	UZP2_8H(valueA, valueA, valueB)
 	CMLT_8H_ZERO(valueA, valueA)
 	XTN_8B(valueA, valueA)
 	CMEQ_16B_ZERO(t0, drawA)
 	BSL_16B(t0, zeroSign, signBit)
+	BIF_16B(t0, nanSign, isNumber)
+	BIF_16B(drawA, nanCode, isNumber)
 	AND_16B(t0, t0, valueA)
 	ORR_16B(drawA, drawA, t0)
 	STR_D_POST(drawA, to, 8)

@@ -23,7 +23,8 @@
 #define largest Z12
 #define highWords Z15
 
-#define BEGIN(maxBits) \
+// BEGIN leaves a loop open, with a draw, a value and its size. It needs largest.
+#define BEGIN \
 	MOVQ         dst+0(FP), to                            \
 	MOVQ         src+8(FP), from                          \
 	MOVQ         n+16(FP), left                           \
@@ -38,7 +39,6 @@
 	SPLAT_D(const_drawFirstMultiplier, firstMultiplier)   \
 	SPLAT_D(const_drawSecondMultiplier, secondMultiplier) \
 	SPLAT_D(ABS32, magnitude)                             \
-	SPLAT_D(maxBits, largest)                             \
 	KXNORW       K1, K1, K1                               \
 loop:                                                     \
 	CMPQ         left, $16                                \
@@ -75,7 +75,8 @@ BODY(·roundHalfAVX512, 0)
 	SPLAT_D(const_halfNormalBits32, smallestNormal)
 	SPLAT_D((127+16+24)<<23, subnormalScale)
 	SPLAT_D(const_sign32, signBit)
-	BEGIN(const_halfMaxBits32)
+	SPLAT_D(const_halfMaxBits32, largest)
+	BEGIN
 	VPMINSD    smallestNormal, size, Z4
 	VPSUBD     Z4, size, Z5
 	VMULPS     subnormalScale, Z4, Z4
@@ -95,10 +96,76 @@ BODY(·roundHalfAVX512, 0)
 BODY(·roundBF16AVX512, 0)
 	SPLAT_D(0x8000, oneHalf)
 	SPLAT_D(const_quiet32, quiet)
-	BEGIN(const_bf16MaxBits32)
+	SPLAT_D(const_bf16MaxBits32, largest)
+	BEGIN
 	VMOVDQA32 oneHalf, K2, draw
 	VPADDD    value, draw, draw
 	VCMPPS    UNORDERED, value, value, K2
 	VPORD     quiet, value, K2, draw
 	VPERMW    draw, highWords, draw
 	END
+
+#define shift Z17
+#define zeroSign Z18
+#define nanCode Z19
+#define nanSign Z20
+#define largestSeen Z21
+
+// This is roundHalf with the format as data. A size is clamped to Max, which is exact, and so stays.
+BODY(·roundCodesAVX512, 0)
+	MOVQ         c+40(FP), DX
+	VPBROADCASTD Coder_maxBits(DX), largest
+	VPBROADCASTD Coder_normalBits(DX), smallestNormal
+	VBROADCASTSS Coder_subnormalScale(DX), subnormalScale
+	VPBROADCASTD Coder_dropped(DX), shift
+	VPBROADCASTD Coder_signBit(DX), signBit
+	VPBROADCASTD Coder_zeroSign(DX), zeroSign
+	VPBROADCASTD Coder_nanCode(DX), nanCode
+	VPBROADCASTD Coder_nanSign(DX), nanSign
+	VPXORD       largestSeen, largestSeen, largestSeen
+	BEGIN
+	VPMINSD      largest, size, size
+	VPMINSD      smallestNormal, size, Z4
+	VPSUBD       Z4, size, Z5
+	VMULPS       subnormalScale, Z4, Z4
+	VCVTTPS2DQ   Z4, Z4
+	VPSRLVD      shift, Z5, Z5
+	VPADDD       Z5, draw, draw
+	VPADDD       Z4, draw, draw
+	VPSRLD       $16, draw, draw
+
+	// A negative value takes the sign bit, or zeroSign where its code is zero.
+	VPTESTMD  draw, draw, K3
+	VPBLENDMD signBit, zeroSign, K3, Z4
+	KORTESTW  K2, K2
+	JEQ       signed
+
+	// Something is past Max, and may be a NaN.
+	VPANDD    magnitude, value, size
+	VPMAXSD   size, largestSeen, largestSeen
+	VCMPPS    UNORDERED, value, value, K4
+	VMOVDQA32 nanSign, K4, Z4
+	VMOVDQA32 nanCode, K4, draw
+
+signed:
+	VPSRAD     $31, value, value
+	VPTERNLOGD A_OR_B_AND_C, value, Z4, draw
+	VPMOVDB    draw, X1
+	VMOVDQU8   X1, K1, (to)
+	ADDQ       $64, from
+	ADDQ       $16, to
+	SUBQ       $16, left
+	JGT        loop
+
+	VEXTRACTI32X8 $1, largestSeen, Y0
+	VPMAXSD       Y21, Y0, Y0
+	VEXTRACTI128  $1, Y0, X1
+	VPMAXSD       X1, X0, X0
+	VPSHUFD       $0x4e, X0, X1
+	VPMAXSD       X1, X0, X0
+	VPSHUFD       $0xb1, X0, X1
+	VPMAXSD       X1, X0, X0
+	VMOVD         X0, AX
+	MOVL          AX, ret+48(FP)
+	VZEROUPPER
+	RET

@@ -42,22 +42,19 @@ func roundHalfSIMD(dst unsafe.Pointer, src *float32, n int, counters *[groupLen]
 //go:noescape
 func roundBF16SIMD(dst unsafe.Pointer, src *float32, n int, counters *[groupLen]uint32, key uint32)
 
-// roundVectors rounds as many whole vectors as there are, or none if one has a NaN.
-func (c *Coder) roundVectors(codes []byte, src []float32, d draws) (done int) {
+// roundVectors rounds as many whole vectors as there are, and reports whether they had a NaN.
+func (c *Coder) roundVectors(codes []byte, src []float32, d draws) (done int, hasNaN bool) {
 	done = isa.Whole(len(src), groupLen)
 	if done == 0 || !c.suitsKernel {
-		return 0
+		return 0, false
 	}
 	counters := d.counters()
 	const inf32 = 0xff << 23
-	if roundCodesSIMD(unsafe.Pointer(&codes[:done][0]), &src[0], done, &counters, d.key, c) > inf32 {
-		return 0
-	}
-	return done
+	return done, roundCodesSIMD(unsafe.Pointer(&codes[:done][0]), &src[0], done, &counters, d.key, c) > inf32
 }
 
-// roundCodesSIMD is Coder.round for a positive multiple of 8 elements, except for NaNs.
-// It returns the bits of the largest magnitude.
+// roundCodesSIMD is Coder.round for a positive multiple of 8 elements.
+// It returns bits that are above those of an infinity if, and only if, it saw a NaN.
 //
 //go:noescape
 func roundCodesSIMD(dst unsafe.Pointer, src *float32, n int, counters *[groupLen]uint32, key uint32, c *Coder) uint32
