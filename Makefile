@@ -12,7 +12,7 @@ POSTGRES ?= $(TOOLS)/postgres
 PYTHON ?= python3
 STRIDE ?= 1
 ALL ?= 0
-SWEPT ?= . microfloat
+SWEPT ?= . microfloat math16
 
 .PHONY: test test-gpu test-interop test-transformers test-exhaustive test-cross test-race lint api-check api bench chart
 .PHONY: cross-arm64 cross-arm64-max cross-s390x cross-noavx cross-avx2 cross-386 cross-purego cross-jsonv2 cross-builds
@@ -58,7 +58,7 @@ cross-jsonv2:
 	GOEXPERIMENT=jsonv2 go test -short ./...
 
 # These systems run the numeric packages and safetensors.
-NUMERIC := . ./linalg ./microfloat/... $(addprefix ./internal/,codec decimal odd scaled)
+NUMERIC := . ./linalg ./math16 ./microfloat/... $(addprefix ./internal/,codec decimal odd scaled)
 
 cross-wasm:
 	PATH="$$PATH:$$(go env GOROOT)/lib/wasm" GOOS=js GOARCH=wasm go test -short $(NUMERIC) ./safetensors
@@ -125,8 +125,8 @@ $(LINT):
 
 # The list must be up to date, since an added name is a promise too: `make api`
 # rewrites it. A change that would break a user of the release always fails.
-API_TEXT = go run ./internal/apitext $$(go list ./... | grep -v -e /internal/ -e /cmd/ -e /examples/) && \
-	cd gpu && go run $(MODULE)/internal/apitext $(MODULE)/gpu
+API_TEXT = go run ./internal/testkit/apitext $$(go list ./... | grep -v -e /internal/ -e /cmd/ -e /examples/) && \
+	cd gpu && go run $(MODULE)/internal/testkit/apitext $(MODULE)/gpu
 
 api-check: $(APIDIFF)
 	($(API_TEXT)) | diff -u testdata/api.txt -

@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/half/half"
-	"github.com/half/half/internal/fixture"
-	"github.com/half/half/internal/kerneltest"
-	"github.com/half/half/internal/oracle"
-	"github.com/half/half/internal/testfile"
+	"github.com/half/half/internal/testkit/fixture"
+	"github.com/half/half/internal/testkit/kerneltest"
+	"github.com/half/half/internal/testkit/oracle"
+	"github.com/half/half/internal/testkit/testfile"
 )
 
 // operate returns the results of the method, and of the function under r.

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/half/half"
-	"github.com/half/half/internal/fixture"
+	"github.com/half/half/internal/testkit/fixture"
 )
 
 func benchmarkConvert[D, S half.Float](b *testing.B) {

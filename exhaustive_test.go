@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/half/half"
-	"github.com/half/half/internal/fixture"
-	"github.com/half/half/internal/oracle"
-	"github.com/half/half/internal/sweep"
+	"github.com/half/half/internal/testkit/fixture"
+	"github.com/half/half/internal/testkit/oracle"
+	"github.com/half/half/internal/testkit/sweep"
 )
 
 func TestExhaustiveDecode(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/half/half"
-	"github.com/half/half/internal/oracle"
+	"github.com/half/half/internal/testkit/oracle"
 )
 
 // number is what both types have, beyond half.Any16.

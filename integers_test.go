@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half"
-	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/isa"
-	"github.com/half/half/internal/kerneltest"
+	"github.com/half/half/internal/testkit/fixture"
+	"github.com/half/half/internal/testkit/kerneltest"
 )
 
 var intScales = []float32{1.0 / 255, -127.5, 0x1p-140, 3e38, 0, float32(math.Inf(1))}
@@ -90,8 +90,8 @@ func TestToInts(t *testing.T) {
 func TestIntsReachTheirKernelsAndAllocateNothing(t *testing.T) {
 	halves, pixels := make([]half.Half, 64), make([]uint8, 64)
 	if isa.SIMD() {
-		assert.Equal(t, "widenSIMD", kerneltest.FirstReader(t, 64, func(src []uint8) { half.FromInts(halves, src, 1) }))
-		assert.Equal(t, "narrowSIMD", kerneltest.FirstReader(t, 64, func(src []float32) { half.ToInts(pixels, src, 1) }))
+		kerneltest.RequireReaches(t, "widenSIMD", isa.Skylake, 64, func(src []uint8) { half.FromInts(halves, src, 1) })
+		kerneltest.RequireReaches(t, "narrowSIMD", isa.Skylake, 64, func(src []float32) { half.ToInts(pixels, src, 1) })
 	}
 	assert.Zero(t, testing.AllocsPerRun(10, func() {
 		half.FromInts(halves, pixels, 1)

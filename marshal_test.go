@@ -20,7 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half"
-	"github.com/half/half/internal/fixture"
+	"github.com/half/half/internal/testkit/fixture"
 )
 
 type record struct {

@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half"
-	"github.com/half/half/internal/fixture"
-	"github.com/half/half/internal/kerneltest"
-	"github.com/half/half/internal/oracle"
+	"github.com/half/half/internal/testkit/fixture"
+	"github.com/half/half/internal/testkit/kerneltest"
+	"github.com/half/half/internal/testkit/oracle"
 )
 
 func TestEveryCodeWidens(t *testing.T) {

@@ -14,9 +14,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half"
-	"github.com/half/half/internal/fixture"
-	"github.com/half/half/internal/oracle"
-	"github.com/half/half/internal/testfile"
+	"github.com/half/half/internal/testkit/fixture"
+	"github.com/half/half/internal/testkit/oracle"
+	"github.com/half/half/internal/testkit/testfile"
 )
 
 func TestShortest(t *testing.T) { both(t, testShortest[half.Half], testShortest[half.BF16]) }

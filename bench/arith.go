@@ -4,7 +4,7 @@ import (
 	"github.com/shogo82148/floats"
 
 	"github.com/half/half"
-	"github.com/half/half/internal/fixture"
+	"github.com/half/half/internal/testkit/fixture"
 )
 
 // operands holds three inputs and an output.

@@ -8,7 +8,7 @@ import (
 	"github.com/x448/float16"
 
 	"github.com/half/half"
-	"github.com/half/half/internal/fixture"
+	"github.com/half/half/internal/testkit/fixture"
 )
 
 // These lengths fit the L1 cache, the L2 cache, and neither.

@@ -4,8 +4,8 @@ import (
 	"github.com/shogo82148/floats"
 
 	"github.com/half/half"
-	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/isa"
+	"github.com/half/half/internal/testkit/fixture"
 	"github.com/half/half/microfloat"
 )
 

@@ -10,7 +10,7 @@ import (
 	peer "github.com/nlpodyssey/safetensors"
 
 	"github.com/half/half"
-	"github.com/half/half/internal/fixture"
+	"github.com/half/half/internal/testkit/fixture"
 	"github.com/half/half/safetensors"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/half/half"
 	"github.com/half/half/checkpoint"
-	"github.com/half/half/internal/fixture"
+	"github.com/half/half/internal/testkit/fixture"
 	st "github.com/half/half/safetensors"
 )
 

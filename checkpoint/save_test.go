@@ -12,8 +12,8 @@ import (
 
 	"github.com/half/half"
 	"github.com/half/half/checkpoint"
-	"github.com/half/half/internal/fixture"
-	"github.com/half/half/internal/kerneltest"
+	"github.com/half/half/internal/testkit/fixture"
+	"github.com/half/half/internal/testkit/kerneltest"
 	"github.com/half/half/linalg"
 	"github.com/half/half/microfloat"
 	"github.com/half/half/microfloat/mx"

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/half/half"
-	"github.com/half/half/internal/fixture"
+	"github.com/half/half/internal/testkit/fixture"
 	"github.com/half/half/microfloat"
 	"github.com/half/half/microfloat/mx"
 )

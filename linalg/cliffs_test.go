@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/half/half"
-	"github.com/half/half/internal/fixture"
+	"github.com/half/half/internal/testkit/fixture"
 	"github.com/half/half/microfloat"
 	"github.com/half/half/microfloat/mx"
 )

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/half/half"
-	"github.com/half/half/internal/fixture"
-	"github.com/half/half/internal/kerneltest"
+	"github.com/half/half/internal/testkit/fixture"
+	"github.com/half/half/internal/testkit/kerneltest"
 )
 
 type (

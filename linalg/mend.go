@@ -176,22 +176,24 @@ const longestRun = 2048
 func runsWhere(sums []float32, unit int, isWanted func(float32) bool) iter.Seq2[int, int] {
 	return func(yield func(start, n int) bool) {
 		start := 0
-		for at, end := 0, 0; at < len(sums); at = end {
-			end = at + unit
+		for at := 0; at < len(sums); {
+			end := at + unit
 			if end+unit > len(sums) {
 				end = len(sums)
 			}
-			if !slices.ContainsFunc(sums[at:end], isWanted) {
+			switch {
+			case !slices.ContainsFunc(sums[at:end], isWanted):
 				if start < at && !yield(start, at-start) {
 					return
 				}
 				start = end
-			} else if end == len(sums) || end-start+2*unit > longestRun {
+			case end == len(sums) || end-start+2*unit > longestRun:
 				if !yield(start, end-start) {
 					return
 				}
 				start = end
 			}
+			at = end
 		}
 	}
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/half/half/internal/element"
 	"github.com/half/half/internal/isa"
-	"github.com/half/half/internal/kerneltest"
+	"github.com/half/half/internal/testkit/kerneltest"
 )
 
 func TestShapesReachTheirKernels(t *testing.T) {

@@ -6,12 +6,11 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/isa"
-	"github.com/half/half/internal/kerneltest"
+	"github.com/half/half/internal/testkit/fixture"
+	"github.com/half/half/internal/testkit/kerneltest"
 )
 
 func checkSummaries[T Element](t *testing.T) {
@@ -59,11 +58,9 @@ func TestSumNormAndMinMax(t *testing.T) {
 		checkSummaries[f16](t)
 		checkSummaries[bf16](t)
 		checkSummaries[float32](t)
-		if isa.SIMD() {
-			assert.Equal(t, "totalHalf", kerneltest.FirstReader(t, 64, func(x []f16) { Sum(x) }))
-			assert.Equal(t, "extremesSIMD", kerneltest.FirstReader(t, 64, func(x []f16) { MinMax(x) }))
-		}
 	})
+	kerneltest.RequireReaches(t, "totalHalf", isa.Skylake, 64, func(x []f16) { Sum(x) })
+	kerneltest.RequireReaches(t, "extremesSIMD", isa.Skylake, 64, func(x []f16) { MinMax(x) })
 }
 
 func TestNormNeitherOverflowsNorVanishes(t *testing.T) {

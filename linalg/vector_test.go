@@ -8,9 +8,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/isa"
-	"github.com/half/half/internal/kerneltest"
+	"github.com/half/half/internal/testkit/fixture"
+	"github.com/half/half/internal/testkit/kerneltest"
 )
 
 func exactly(x, y []float64) (dot, mass, distance, similarity float64) {

@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/half/half/internal/fixture"
-	"github.com/half/half/internal/kerneltest"
 	"github.com/half/half/internal/scaled"
+	"github.com/half/half/internal/testkit/fixture"
+	"github.com/half/half/internal/testkit/kerneltest"
 	"github.com/half/half/microfloat"
 	"github.com/half/half/microfloat/mx"
 )

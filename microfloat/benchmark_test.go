@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half"
-	"github.com/half/half/internal/fixture"
+	"github.com/half/half/internal/testkit/fixture"
 	mf "github.com/half/half/microfloat"
 )
 

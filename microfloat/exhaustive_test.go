@@ -6,9 +6,9 @@ import (
 	"math"
 	"testing"
 
-	"github.com/half/half/internal/fixture"
-	"github.com/half/half/internal/oracle"
-	"github.com/half/half/internal/sweep"
+	"github.com/half/half/internal/testkit/fixture"
+	"github.com/half/half/internal/testkit/oracle"
+	"github.com/half/half/internal/testkit/sweep"
 	mf "github.com/half/half/microfloat"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half"
-	"github.com/half/half/internal/oracle"
+	"github.com/half/half/internal/testkit/oracle"
 	mf "github.com/half/half/microfloat"
 )
 

@@ -10,8 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/half/half/internal/fixture"
-	"github.com/half/half/microfloat"
+	"github.com/half/half/internal/testkit/fixture"
 	mf "github.com/half/half/microfloat"
 )
 
@@ -64,18 +63,18 @@ func TestVectorJSON(t *testing.T) {
 }
 
 func TestAVectorDoesNotKeepGobsBuffer(t *testing.T) {
-	sent := microfloat.Vector{Format: microfloat.E4M3FN, Len: 3, Data: []byte{1, 2, 3}}
+	sent := mf.Vector{Format: mf.E4M3FN, Len: 3, Data: []byte{1, 2, 3}}
 	buffer := fixture.Must(sent.GobEncode())
-	var got microfloat.Vector
+	var got mf.Vector
 	require.NoError(t, got.GobDecode(buffer))
 	clear(buffer)
 	assert.Equal(t, sent.Data, got.Data)
 }
 
 func TestAFormatTravelsByItself(t *testing.T) {
-	type settings struct{ Format *microfloat.Format }
-	namesake := fixture.Must(microfloat.New(microfloat.Spec{Name: "E2M5FN", ExponentBits: 2, MantissaBits: 5, BiasOffset: 3}))
-	for _, f := range []*microfloat.Format{microfloat.E2M5FN, namesake} {
+	type settings struct{ Format *mf.Format }
+	namesake := fixture.Must(mf.New(mf.Spec{Name: "E2M5FN", ExponentBits: 2, MantissaBits: 5, BiasOffset: 3}))
+	for _, f := range []*mf.Format{mf.E2M5FN, namesake} {
 		text := fixture.Must(json.Marshal(settings{f}))
 		var fresh settings
 		require.NoError(t, json.Unmarshal(text, &fresh))
@@ -84,12 +83,12 @@ func TestAFormatTravelsByItself(t *testing.T) {
 		assert.JSONEq(t, string(text), string(fixture.Must(json.Marshal(fresh))))
 		require.NoError(t, json.Unmarshal(text, &settings{f}))
 
-		var vector microfloat.Vector
+		var vector mf.Vector
 		require.NoError(t, json.Unmarshal(fixture.Must(json.Marshal(f.Make(1))), &vector))
 		assert.Equal(t, f.Spec(), vector.Format.Spec())
 
-		assert.ErrorContains(t, json.Unmarshal(text, &settings{microfloat.E5M2}), "others may share")
-		assert.Equal(t, "E5M2", microfloat.E5M2.String())
+		assert.ErrorContains(t, json.Unmarshal(text, &settings{mf.E5M2}), "others may share")
+		assert.Equal(t, "E5M2", mf.E5M2.String())
 	}
 	assert.ErrorContains(t, json.Unmarshal([]byte(`{"Format": {}}`), new(settings)), "names no format")
 }

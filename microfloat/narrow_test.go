@@ -8,10 +8,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half"
-	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/isa"
-	"github.com/half/half/internal/kerneltest"
-	"github.com/half/half/internal/oracle"
+	"github.com/half/half/internal/testkit/fixture"
+	"github.com/half/half/internal/testkit/kerneltest"
+	"github.com/half/half/internal/testkit/oracle"
 	mf "github.com/half/half/microfloat"
 )
 

@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half"
-	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/isa"
-	"github.com/half/half/internal/kerneltest"
+	"github.com/half/half/internal/testkit/fixture"
+	"github.com/half/half/internal/testkit/kerneltest"
 	mf "github.com/half/half/microfloat"
 )
 
@@ -74,6 +74,7 @@ func TestNarrowStochasticPicksANeighbourByItsDraw(t *testing.T) {
 				src[i] = near * [...]float32{1, 0.5 + rng.Float32(), 0.5 + rng.Float32()}[i%3]
 			}
 			src[3], src[4], src[n-50] = float32(math.Inf(1)), float32(math.Inf(-1)), float32(math.NaN())
+			src[37], src[1000] = math.Float32frombits(0xffc00001), math.Float32frombits(0x7f800001)
 			for i, x := range src {
 				want[i] = byNeighbours(f, x, draws[i])
 			}
@@ -119,11 +120,8 @@ func TestNarrowStochasticInPiecesAgainstGuardPages(t *testing.T) {
 				require.True(t, out.Intact())
 			}
 		}
-		if isa.SIMD() {
-			reader := kerneltest.FirstReader(t, 64, func(src []float32) {
-				_ = mf.NarrowStochastic(mf.E4M3FN.Make(64), src, new(half.Stochastic))
-			})
-			assert.Equal(t, "roundCodesSIMD", reader)
-		}
+	})
+	kerneltest.RequireReaches(t, "roundCodes", isa.Skylake, 64, func(src []float32) {
+		_ = mf.NarrowStochastic(mf.E4M3FN.Make(64), src, new(half.Stochastic))
 	})
 }

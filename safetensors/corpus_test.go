@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half"
-	"github.com/half/half/internal/fixture"
-	"github.com/half/half/internal/testfile"
+	"github.com/half/half/internal/testkit/fixture"
+	"github.com/half/half/internal/testkit/testfile"
 	st "github.com/half/half/safetensors"
 )
 

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/tensorfile"
+	"github.com/half/half/internal/testkit/fixture"
 	st "github.com/half/half/safetensors"
 )
 

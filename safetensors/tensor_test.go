@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half"
-	"github.com/half/half/internal/fixture"
-	"github.com/half/half/internal/kerneltest"
+	"github.com/half/half/internal/testkit/fixture"
+	"github.com/half/half/internal/testkit/kerneltest"
 	"github.com/half/half/linalg"
 	"github.com/half/half/microfloat"
 	st "github.com/half/half/safetensors"

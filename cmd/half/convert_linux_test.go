@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
-	"github.com/half/half/internal/fixture"
+	"github.com/half/half/internal/testkit/fixture"
 )
 
 // sparse saves one F64 tensor of zeros that takes no room on disk.

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/pieces"
+	"github.com/half/half/internal/testkit/fixture"
 	st "github.com/half/half/safetensors"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
-	"github.com/half/half/internal/fixture"
+	"github.com/half/half/internal/testkit/fixture"
 )
 
 func TestACopyAdmitsNobodyWhomAnACLKeepsOut(t *testing.T) {

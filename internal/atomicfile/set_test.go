@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/half/half/internal/fixture"
 	"github.com/half/half/internal/ospath"
+	"github.com/half/half/internal/testkit/fixture"
 )
 
 var (

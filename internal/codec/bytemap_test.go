@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half/internal/isa"
-	"github.com/half/half/internal/kerneltest"
-	"github.com/half/half/internal/oracle"
 	"github.com/half/half/internal/softfloat"
+	"github.com/half/half/internal/testkit/kerneltest"
+	"github.com/half/half/internal/testkit/oracle"
 )
 
 func builtIns() map[string]*Format {

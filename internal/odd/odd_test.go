@@ -5,8 +5,8 @@ import (
 	"math/big"
 	"testing"
 
-	"github.com/half/half/internal/kerneltest"
-	"github.com/half/half/internal/oracle"
+	"github.com/half/half/internal/testkit/kerneltest"
+	"github.com/half/half/internal/testkit/oracle"
 )
 
 func TestNarrow(t *testing.T) {

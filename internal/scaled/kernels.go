@@ -64,8 +64,6 @@ func kernels() *kernelSet {
 	return &kernelSets[i]
 }
 
-const noKernel = "scaled: internal error: this build has no such kernel"
-
 // A body is one of a kernel's inner loops.
 type body uint8
 

@@ -2,6 +2,8 @@
 
 package scaled
 
+const noKernel = "scaled: internal error: this build has no such kernel"
+
 func dotsAVX512(_, _ *float32, _ *dotJob) { panic(noKernel) }
 
 func stripsAVX512(_, _ *float32, _ *stripJob) { panic(noKernel) }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/half/half"
 	"github.com/half/half/internal/isa"
-	"github.com/half/half/internal/kerneltest"
+	"github.com/half/half/internal/testkit/kerneltest"
 	"github.com/half/half/microfloat"
 	"github.com/half/half/microfloat/mx"
 )

@@ -54,8 +54,8 @@ func (m *Matrix) WidenGroups(dst []float32, pitch int, w Window) (skipped int) {
 	case m.Tile.Cols%groupLen == 0 && m.overhang.Cols == 0 && w.Cols/fewTiles <= m.Tile.Cols:
 		m.widenTileByTile(dst, pitch, whole)
 	case m.Tile.Cols%(groupLen/2) != 0:
-		for top, rows := 0, 0; top < whole.Rows; top += rows {
-			rows = min(whole.Rows-top, m.rowsLeftInTile(w.Row+top))
+		for top := 0; top < whole.Rows; top += m.rowsLeftInTile(w.Row + top) {
+			rows := min(whole.Rows-top, m.rowsLeftInTile(w.Row+top))
 			m.widenByColumns(dst[top*pitch:], pitch, Window{w.Row + top, rows, w.Col, whole.Cols})
 		}
 	default:

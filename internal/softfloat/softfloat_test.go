@@ -7,8 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/half/half/internal/kerneltest"
-	"github.com/half/half/internal/oracle"
+	"github.com/half/half/internal/testkit/kerneltest"
+	"github.com/half/half/internal/testkit/oracle"
 )
 
 // each visits the built-in formats, beside the oracle's descriptions of them.

@@ -146,6 +146,9 @@ TEXT ·roundBF16SIMD(SB), NOSPLIT, $0-36
 	ADD_4S(draw, draw, t0)
 
 TEXT ·roundCodesSIMD(SB), NOSPLIT, $0-52
+	JMP roundCodes<>(SB)
+
+TEXT roundCodes<>(SB), NOSPLIT, $0
 	MOVD  c+40(FP), R4
 	SPLAT_FIELD(Coder_maxBits, largest)
 	SPLAT_FIELD(Coder_normalBits, smallestNormal)

@@ -5,7 +5,7 @@ import (
 	"math/big"
 	"slices"
 
-	"github.com/half/half/internal/oracle"
+	"github.com/half/half/internal/testkit/oracle"
 	"github.com/half/half/microfloat/mx"
 )
 

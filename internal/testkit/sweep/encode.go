@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half/internal/isa"
-	"github.com/half/half/internal/kerneltest"
-	"github.com/half/half/internal/oracle"
-	"github.com/half/half/internal/testfile"
+	"github.com/half/half/internal/testkit/kerneltest"
+	"github.com/half/half/internal/testkit/oracle"
+	"github.com/half/half/internal/testkit/testfile"
 )
 
 // An Encoder rounds a block of float32s to codes. It returns an error if
