@@ -2,6 +2,7 @@ package linalg
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"testing"
 
@@ -119,4 +120,23 @@ func BenchmarkFewRows(b *testing.B) {
 	fixture.Bench(b, "T.RowNorms", n*n, func() { w.T().RowNorms(y) })
 	s := NewScaledStore(100, microfloat.E2M5FN)
 	fixture.Bench(b, "Append", 100, func() { s.Truncate(0); _ = s.Append(x[:100]) })
+}
+
+// BenchmarkEncodings reports the RMS error of each encoding of a Store, as a percentage of the values' own.
+func BenchmarkEncodings(b *testing.B) {
+	const rows, cols = 1024, 768
+	values := fixture.Normal[float32](rows*cols, 1)
+	all := append(encodings(), encoding{name: "E4M3FN", empty: func(cols int) *Store { return NewScaledStore(cols, microfloat.E4M3FN) }})
+	for _, e := range all {
+		b.Run(e.name, func(b *testing.B) {
+			s := e.empty(cols)
+			for b.Loop() {
+				s.Truncate(0)
+				for row := range slices.Chunk(values, cols) {
+					_ = s.Append(row)
+				}
+			}
+			b.ReportMetric(100*math.Sqrt(float64(SquaredDistance(rowsOf(s), values)/Dot(values, values))), "%error")
+		})
+	}
 }

@@ -7,11 +7,16 @@ import "unsafe"
 
 const outputOverlapsInput = "linalg: the output shares memory with an input"
 
-// checkApart panics if two slices share any memory.
-func checkApart[D, S Element](dst []D, src []S) {
+// overlap reports whether two slices share any memory.
+func overlap[D, S Element](dst []D, src []S) bool {
 	to, from := uintptr(unsafe.Pointer(unsafe.SliceData(dst))), uintptr(unsafe.Pointer(unsafe.SliceData(src)))
 	toEnd, fromEnd := to+uintptr(len(dst))*unsafe.Sizeof(dst[0]), from+uintptr(len(src))*unsafe.Sizeof(src[0])
-	if max(to, from) < min(toEnd, fromEnd) {
+	return max(to, from) < min(toEnd, fromEnd)
+}
+
+// checkApart panics if they do.
+func checkApart[D, S Element](dst []D, src []S) {
+	if overlap(dst, src) {
 		panic(outputOverlapsInput)
 	}
 }

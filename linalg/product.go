@@ -17,7 +17,9 @@ func Gemv[T Element](t Transpose, alpha float32, a Matrix[T], x []float32, beta 
 		panic(vectorMismatch(rows, cols, len(x), len(y)))
 	}
 	checkApart(y, x)
-	footprintOf(y).checkApartFrom(weights.footprint(rows, cols))
+	if overlap(y, a.Data) {
+		footprintOf(y).checkApartFrom(weights.footprint(rows, cols))
+	}
 	gemv(alpha, weights, x, beta, y)
 }
 

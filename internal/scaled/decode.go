@@ -2,7 +2,6 @@ package scaled
 
 import (
 	"math"
-	"unsafe"
 
 	"github.com/half/half/internal/isa"
 )
@@ -56,7 +55,11 @@ func (p *Pass) ScalesAt(scales []float32, top, col int) (cols int) {
 		cols = p.m.Tile.Cols - (p.Col+col)%p.m.Tile.Cols
 	}
 	for i := range scales {
-		scales[i] = unsafe.Slice(p.firstScaleOf(p.Row+top+i), across+1)[across]
+		if across == 0 {
+			scales[i] = *p.firstScaleOf(p.Row + top + i)
+		} else {
+			scales[i] = p.scalesOf(top + i)[across]
+		}
 	}
 	return cols
 }

@@ -58,11 +58,7 @@ func (p *Pass) hasHiddenNaN() bool {
 
 // scalesOf returns the scales of the tiles that a row of the pass has.
 func (p *Pass) scalesOf(row int) []float32 {
-	m := p.m
-	if m.tilesPerRow == 1 && m.Tile.Rows == 1 {
-		return m.Scales[p.Row+row:][:1]
-	}
-	return m.Scales[m.tileAt(p.Row+row, p.Col) : m.tileAt(p.Row+row, min(p.Col+p.Cols, m.Cols)-1)+1]
+	return p.m.Scales[p.firstTileOf(p.Row+row):][:p.tilesAcross]
 }
 
 // Misreads reports whether the kernels could take a row's weights for other than they are.
@@ -153,14 +149,16 @@ var quietNaN = math.Float32frombits(0x7fc00000)
 // spoilListed is SpoilDoubtful for one sum of each row in a list.
 func (p *Pass) spoilListed(sums []float32, rows []int) {
 	m := p.m
-	hasScaleByRow := len(m.Scales) == m.Rows && m.Tile.Rows == 1 && !p.hasHiddenNaN()
-	ordinary := shrinkingScales
-	switch {
-	case p.scaling == byTile:
-		ordinary = m.tileScales()
-	case p.scaling != byRow && !p.hasHiddenNaN() && p.IsOrdinary():
+	// Looking at all the scales takes a vector for every eight, so it pays unless they far outnumber the rows.
+	const scalesPerRow = 32
+	if !p.hasHiddenNaN() && len(m.Scales) <= scalesPerRow*len(rows) && p.IsOrdinary() {
 		return
 	}
+	ordinary := shrinkingScales
+	if p.scaling == byTile {
+		ordinary = m.tileScales()
+	}
+	hasScaleByRow := len(m.Scales) == m.Rows && m.Tile.Rows == 1 && !p.hasHiddenNaN()
 	for i, row := range rows {
 		if !hasScaleByRow || !ordinary.has(m.Scales[p.Row+row]) {
 			p.spoilRow(row, sums[i:], 1, 1)

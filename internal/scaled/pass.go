@@ -75,6 +75,7 @@ type Pass struct {
 
 	// These are where the window starts in a row: in bytes of codes, and in tiles or blocks.
 	codesAt, tileAt int
+	tilesAcross     int // how many tiles it has in a row
 
 	// The rows of the matrix from firstCopied on are read from the room, once hasCopy is set.
 	firstCopied int
@@ -98,8 +99,10 @@ func (m *Matrix) NewPass(w Window, room *Room) Pass {
 	p.body = p.kernels.bodyFor(m)
 	p.codesAt = m.codec.Size(w.Col)
 	p.firstCopied = m.rowsReaching(w.Col + w.Cols)
-	if w.Col > 0 {
+	p.tilesAcross = m.tilesPerRow
+	if w.Col > 0 || w.Cols < m.Cols {
 		p.tileAt = w.Col / m.Tile.Cols
+		p.tilesAcross = ceilDiv(min(w.Col+w.Cols, m.Cols), m.Tile.Cols) - p.tileAt
 	}
 	switch {
 	case m.HasSecondScaleByRow():
@@ -159,10 +162,16 @@ func (p *Pass) firstScaleOf(row int) *float32 {
 		return &m.Scales[row]
 	case p.scaling != byTile:
 		return &p.room.sharedScale[0]
-	case m.Tile.Rows > 1:
-		row /= m.Tile.Rows
 	}
-	return &m.Scales[row*m.tilesPerRow+p.tileAt]
+	return &m.Scales[p.firstTileOf(row)]
+}
+
+// firstTileOf returns the number of the tile that a row of the matrix starts the pass in.
+func (p *Pass) firstTileOf(row int) int {
+	if p.m.Tile.Rows > 1 {
+		row /= p.m.Tile.Rows
+	}
+	return row*p.m.tilesPerRow + p.tileAt
 }
 
 // placeInCopy is placeOf for one of the last rows of the matrix. In the copy, rows lie as far apart as ever.

@@ -97,12 +97,16 @@ func (p *Pass) listBand(job *stripJob, top, rows int) {
 // listRows makes a job's list of the given rows.
 func (p *Pass) listRows(job *stripJob, rows []int) {
 	// Nearly always, a row's place follows from the first row's by one multiplication.
-	first, down, run := p.placeOf(0), p.rowDistance(), p.rowsInRun(0)
+	first, down, inPlace := p.placeOf(0), p.rowDistance(), p.firstCopied-p.Row
+	hasTallTiles := p.scaling == byTile && p.m.Tile.Rows > 1
 	for i, row := range rows {
-		if row < run {
-			job.places[i] = first.after(row, down)
-		} else {
+		if row >= inPlace {
 			job.places[i] = p.placeOf(row)
+			continue
+		}
+		job.places[i] = first.after(row, down)
+		if hasTallTiles {
+			job.places[i].tiles = &p.m.Scales[p.firstTileOf(p.Row+row)]
 		}
 	}
 	job.endList(len(rows))
