@@ -9,6 +9,7 @@ import (
 
 	"github.com/half/half/internal/element"
 	"github.com/half/half/internal/isa"
+	"github.com/half/half/internal/softfloat"
 )
 
 // Encode converts src to T, as [Convert] does, and stores the values in dst in
@@ -19,16 +20,25 @@ import (
 // dst may have any alignment. Encode panics unless it holds exactly len(src)
 // values of T.
 func Encode[T, S Float](dst []byte, src []S, order binary.ByteOrder) {
+	EncodeWith[T](dst, src, order, Rounding{})
+}
+
+// EncodeWith is [Encode] under any Rounding, as [ConvertWith] is Convert. This gives
+// the bytes of code that keeps the top half of each float32, except for some NaNs:
+//
+//	half.EncodeWith[half.BF16](raw, floats, binary.LittleEndian, half.Rounding{Mode: half.ToZero})
+func EncodeWith[T, S Float](dst []byte, src []S, order binary.ByteOrder, r Rounding) {
 	to, from := storedSpan[T](dst, len(src)), spanOf(src)
+	softfloat.Mode(r.Mode).Check()
 	swap := isForeign(order)
 	if !swap && isAddressable(to) {
-		convertNearest(to, from, len(src))
+		convertWith(to, from, len(src), r)
 		return
 	}
 	var words [stageLen]uint64
 	stage := element.Span{Kind: to.Kind, Start: unsafe.Pointer(&words)}
 	for i, n := range isa.Pieces(len(src), len(words)*8/to.Kind.Size()) {
-		convertNearest(stage, from.From(i), n)
+		convertWith(stage, from.From(i), n, r)
 		if swap {
 			swapBytes(stage, n)
 		}

@@ -52,7 +52,8 @@ func Kernel() string {
 }
 
 // Features returns the instruction sets that kernels use here: none, {"neon"},
-// {"avx2"} or {"avx2", "avx512"}. Later releases may add more.
+// {"avx2"} or {"avx2", "avx512"}. Later releases may add more. It does not show
+// which of AVX-512's optional parts, such as BF16, are in use: "half version" does.
 func Features() []string {
 	switch {
 	case isa.Has(isa.AVX512):

@@ -317,3 +317,16 @@ func TestLongEncodeAtAnOddAddress(t *testing.T) {
 	half.Encode[half.BF16](raw, src, binary.NativeEndian)
 	kerneltest.RequireSame(t, kerneltest.Bytes(fixture.As[half.BF16](src)), raw)
 }
+
+func TestEncodeWithIsConvertWith(t *testing.T) {
+	src := fixture.Mixed[float32](3000, 20)
+	want, raw := make([]half.Half, len(src)), make([]byte, 2*len(src)+1)
+	for _, r := range oracle.Roundings() {
+		half.ConvertWith(want, src, fixture.Rounding(r))
+		for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
+			half.EncodeWith[half.Half](raw[1:], src, order, fixture.Rounding(r))
+			require.Equal(t, fixture.Must(binary.Append(nil, order, half.ViewBits(want))), raw[1:], "%v, %v", r, order)
+		}
+	}
+	assert.Panics(t, func() { half.EncodeWith[half.Half](nil, src[:0], binary.BigEndian, half.Rounding{Mode: 6}) })
+}

@@ -33,7 +33,8 @@ type Options struct {
 	// Measure sets the errors and counts of each [Change], which takes longer.
 	Measure bool
 
-	// Progress, if set, is called with counts of bytes read, by one goroutine at a time.
+	// Progress, if set, is called by one goroutine at a time. total is the bytes in the
+	// input's weights, and done is the share of that which stands for the work so far.
 	Progress func(done, total int64)
 
 	_ struct{} // so that fields can be added

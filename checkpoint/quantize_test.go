@@ -148,3 +148,15 @@ func TestCompareOddValues(t *testing.T) {
 			1e-12, got[i].Name)
 	}
 }
+
+// NVFP4 reads each weight twice.
+func TestProgressCountsTheModelOnce(t *testing.T) {
+	in, last := model(t, "{}", random[half.BF16]("h.0.o_proj.weight", 4, 32), random[half.BF16]("h.0.up_proj.weight", 4, 32)), int64(0)
+	_, err := checkpoint.Quantize(t.Context(), in, t.TempDir(), checkpoint.NVFP4, checkpoint.Options{Progress: func(done, total int64) {
+		assert.Equal(t, int64(2*2*4*32), total)
+		assert.Greater(t, done, last)
+		last = done
+	}})
+	require.NoError(t, err)
+	assert.Equal(t, int64(2*2*4*32), last)
+}

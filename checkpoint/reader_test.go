@@ -93,7 +93,7 @@ func TestFP8ThatTheConfigLeavesWideHasTheScaleOne(t *testing.T) {
 		noticesOf(report))
 }
 
-// Format version 2 has layers that were quantised with parameters of the model beside them.
+// The release at commit cd0d13c quantised layers that have parameters of the model beside them.
 func TestAModelsOwnParametersMayStandBesideWhatQuantizeWrote(t *testing.T) {
 	const released = `"quant_method": "compressed-tensors", "format": "float-quantized", "quantization_status": "compressed",
 		"ignore": ["lm_head"], "config_groups": {"group_0": {"targets": ["Linear"],

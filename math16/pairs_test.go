@@ -143,3 +143,21 @@ func checkRandomPairs[T half.Any16](t *testing.T) {
 		}
 	}
 }
+
+// No series or limit puts this power near a boundary. The sweep found it.
+func TestAPowerThatIsNearABoundaryByChance(t *testing.T) {
+	limits := half.LimitsOf[half.Half]()
+	require.NoError(t, pairFunctions[half.Half]()[0].check(0x0d36_2316, &limits))
+}
+
+// Other CPUs may find other powers near a boundary, so the precise comparison must be right for any.
+func TestSideOfPower(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	for range kerneltest.Thinning(300, 30) {
+		x, y := value(half.FromBits(uint16(1+rng.IntN(0x7bff)))), value(half.FromFloat64(rng.NormFloat64()))
+		// This is about as close to the power as the pair above is to its boundary.
+		if b := math.Float64frombits(math.Float64bits(math.Pow(x, y)) &^ 0xff); 128*y != math.Trunc(128*y) && x != 1 && b != 1 {
+			require.EqualValues(t, oracle.ComparePow(x, y, b), sideOfPower(x, y, b), "%v^%v", x, y)
+		}
+	}
+}

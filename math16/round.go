@@ -23,6 +23,8 @@ import (
 //
 // The reason also says on which side the exact result lies. So each function passes that side with
 // its estimate, and an estimate near a boundary is moved onto the boundary, or one step to that side.
+//
+// Only Pow has so many different results that one may be near by chance. It works that side out, in more precision.
 
 // A side says where the magnitude of an exact result lies, if it is very near a boundary. It is a step in a float64's bits.
 type side int64
@@ -43,18 +45,22 @@ const window = 1 << 9
 // round returns the exact result that an estimate stands for, rounded once.
 func round[T half.Any16](estimate float64, s side, r half.Rounding) T {
 	format := element.KindOf[half.BF16, T]().Format()
-	// A float64 has 52 bits after its first. A boundary has one more than a value.
-	spacing := uint64(1) << ((52 - 1 - format.MantissaBits) & 63)
-	bits := math.Float64bits(estimate)
-	switch {
-	case estimate != estimate:
-		estimate = math.Float64frombits(quietNaN)
-	case (bits+window)&(spacing-1) < 2*window && isOrdinary(estimate):
-		boundary := (bits + window) &^ (spacing - 1)
+	if boundary, isNear := boundaryNear(estimate, format); isNear {
 		estimate = math.Float64frombits(boundary + uint64(s))
+	}
+	if estimate != estimate {
+		estimate = math.Float64frombits(quietNaN)
 	}
 	code, _ := format.Rounder(softfloat.Mode(r.Mode), r.Saturate).Round(estimate)
 	return fromBits[T](uint16(code))
+}
+
+// boundaryNear returns the bits of the boundary that an estimate is near, if there is one.
+func boundaryNear(estimate float64, f *softfloat.Format) (boundary uint64, isNear bool) {
+	// A float64 has 52 bits after its first. A boundary has one more than a value.
+	spacing := uint64(1) << ((52 - 1 - f.MantissaBits) & 63)
+	raised := math.Float64bits(estimate) + window
+	return raised &^ (spacing - 1), raised&(spacing-1) < 2*window && isOrdinary(estimate)
 }
 
 // isOrdinary reports whether x is finite, and not zero.

@@ -40,7 +40,7 @@ func TestVectorJSON(t *testing.T) {
 	assert.Equal(t, "[0.5 1 -6]", fmt.Sprint(v))
 	assert.JSONEq(t, `{"Format":"E2M1FN","Len":3,"Data":"IQ8="}`, string(fixture.Must(json.Marshal(v))))
 
-	const withoutFormat = `{"Format":{},"Len":3,"Data":"IQ8="}` // as format version 2 has it
+	const withoutFormat = `{"Format":{},"Len":3,"Data":"IQ8="}` // as the release at commit cd0d13c wrote it
 	back := mf.Vector{Format: mf.E2M1FN}
 	require.NoError(t, json.Unmarshal([]byte(withoutFormat), &back))
 	assert.Equal(t, v, back)

@@ -28,13 +28,15 @@ type Options struct {
 	Policy Policy
 
 	// Mmap makes tensors that need no conversion share a mapping of the file.
-	// Loading one then costs nothing, but it must not be used after Close, and
+	// Loading one then copies nothing, but it must not be used after Close, and
 	// the file must not shrink before that. The mapping is private: changes to a
 	// tensor reach later Loads of it, and never the file.
 	//
 	// What cannot be mapped is read: misaligned tensors, a reader that is not an
-	// *os.File, and files on systems without mmap. The Windows code is compiled
-	// but has not been run.
+	// *os.File, and files on systems without mmap.
+	//
+	// On Windows the whole file counts against the system's commit limit while it
+	// is mapped, though only the pages that are used are read.
 	Mmap bool
 }
 

@@ -10,11 +10,12 @@ import (
 	"github.com/half/half/checkpoint"
 )
 
-const diffHelp = `Usage: half diff [-json] [-tolerance T] [-unscaled] A B
+const diffHelp = `Usage: half diff [-all] [-json] [-tolerance T] [-unscaled] A B
 
 Compares two checkpoints by value, whatever their dtypes, scales and shards. It
 prints the largest and the RMS error of each weight, and what only one has. NaN
-equals only NaN.
+equals only NaN. Layers and experts that are alike share a line, which has the
+worst of their errors.
 
 The exit status is 0 if they are equal, 1 if they differ, and 2 for trouble.
 
@@ -47,6 +48,7 @@ var errDifferent = errors.New("the checkpoints differ")
 func declareDiff(flags *flag.FlagSet) func([]string) error {
 	asJSON := flags.Bool("json", false, "print JSON")
 	tolerance := flags.Float64("tolerance", 0, "the largest absolute `difference` that counts as equal")
+	all := flags.Bool("all", false, allHelp)
 	isUnscaled := flags.Bool("unscaled", false, unscaledHelp)
 	return func(args []string) error {
 		switch {
@@ -63,7 +65,7 @@ func declareDiff(flags *flag.FlagSet) func([]string) error {
 		if *asJSON {
 			err = printJSON(c)
 		} else {
-			err = c.printTable(args[0], args[1])
+			err = c.printTable(args[0], args[1], *all)
 		}
 		if err == nil && !c.Equal {
 			return errDifferent
@@ -110,29 +112,53 @@ func summarize(differences []checkpoint.Difference, tolerance float64) compariso
 	return c
 }
 
-func (c comparison) printTable(a, b string) error {
+func (w compared) label() (name, kind string) {
+	return w.Name, fmt.Sprint(w.ShapeA, w.ShapeB, w.Equal, w.Unequal > 0)
+}
+
+// diffCells returns the line for some weights that are all equal, or that all differ in the same way.
+func diffCells(g *group[compared]) []string {
+	first := g.members[0]
+	if first.MaxError == nil {
+		return []string{g.name(), "-", "-", fmt.Sprintf("the shapes are %v and %v", first.ShapeA, first.ShapeB)}
+	}
+	largest := g.worst(func(w compared) float64 { return *w.MaxError })
+	worst := g.worst(func(w compared) float64 { return *w.RMSError })
+	cells := []string{g.name(), fmt.Sprintf("%.3g", *largest.MaxError), fmt.Sprintf("%.3g", *worst.RMSError)}
+	if first.Equal {
+		return append(cells, "")
+	}
+	verdict := "differs"
+	if first.Unequal > 0 {
+		verdict += fmt.Sprintf(", by no finite amount in %s", counted(g.total(func(w compared) int64 { return w.Unequal }), "place"))
+		worst = g.worst(func(w compared) float64 { return float64(w.Unequal) })
+	}
+	if place := g.pointAt(worst); place != "" {
+		verdict += "; " + place
+	}
+	return append(cells, verdict)
+}
+
+func (c comparison) printTable(a, b string, all bool) error {
 	out, different := newPage(), 0
 	out.row("WEIGHT", "MAX ERROR", "RMS ERROR", "")
-	for _, w := range c.Weights {
-		largest, rms, verdict := "-", "-", fmt.Sprintf("the shapes are %v and %v", w.ShapeA, w.ShapeB)
-		if w.MaxError != nil {
-			largest, rms, verdict = fmt.Sprintf("%.3g", *w.MaxError), fmt.Sprintf("%.3g", *w.RMSError), "differs"
+	for _, g := range groupsOf(c.Weights, all) {
+		out.row(diffCells(g)...)
+		if !g.members[0].Equal {
+			different += len(g.members)
 		}
-		if w.Unequal > 0 {
-			verdict += fmt.Sprintf(", by no finite amount in %s", counted(w.Unequal, "place"))
-		}
-		if w.Equal {
-			verdict = ""
-		} else {
-			different++
-		}
-		out.row(w.Name, largest, rms, verdict)
 	}
-	for _, name := range c.OnlyInA {
-		out.row(fmt.Sprintf("only in %s: %s", a, name))
+	for side, names := range [][]string{c.OnlyInA, c.OnlyInB} {
+		var alone []named
+		for _, name := range names {
+			alone = append(alone, named{name: name})
+		}
+		for _, g := range groupsOf(alone, all) {
+			out.row(fmt.Sprintf("only in %s: %s", []string{a, b}[side], g.name()))
+		}
 	}
-	for _, name := range c.OnlyInB {
-		out.row(fmt.Sprintf("only in %s: %s", b, name))
+	if different > 1 {
+		out.row(errorsDoNotRank)
 	}
 	out.row(fmt.Sprintf("%s compared: %d different; %d in only one",
 		counted(len(c.Weights), "weight"), different, len(c.OnlyInA)+len(c.OnlyInB)))

@@ -1,31 +1,25 @@
 package main
 
 import (
-	"cmp"
 	"flag"
 	"fmt"
-	"io"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
-	"github.com/half/half"
 	"github.com/half/half/checkpoint"
-	"github.com/half/half/internal/formats"
-	"github.com/half/half/internal/pieces"
 	"github.com/half/half/internal/tensorfile"
 	"github.com/half/half/safetensors"
 )
 
-const inspectHelp = `Usage: half inspect [-json] [-stats] [-unscaled] FILE
+const inspectHelp = `Usage: half inspect [-all] [-json] [-stats] [-unscaled] FILE
 
 Lists the tensors of a safetensors file, an index or a model's folder, with
-totals and metadata. For a quantised model it adds each weight's scheme, and the
-true count of values. Without -stats it reads only the headers, and a sample of
-any FP8 that has no scale.
+totals and metadata. Layers and experts that are alike share a line. For a
+quantised model it adds each weight's scheme, and the true count of values.
 
-A tensor fits a type if 'half convert' would take it without -saturate.
+With -stats it reads the data, and shows the values that quantised weights stand
+for. Values fit a type if 'half convert' would take them without -saturate.
 
 `
 
@@ -47,6 +41,8 @@ type (
 		Shape   []int             `json:"shape"`
 		Values  int64             `json:"values"`
 		Scaling string            `json:"scaling"`
+
+		stats *stats // of its values, if it is quantised and they are wanted
 	}
 	listed struct {
 		Name     string            `json:"name"`
@@ -57,19 +53,21 @@ type (
 		Shard    string            `json:"shard"`
 		Stats    *stats            `json:"stats,omitempty"`
 	}
-	stats struct {
-		Min  *float64 `json:"min"` // of the finite elements; nil without any
-		Max  *float64 `json:"max"`
-		NaNs int64    `json:"nans"`
-		Infs int64    `json:"infs"`
-		Fits []string `json:"fits"`
-	}
 )
+
+func (t listed) label() (name, kind string) {
+	return t.Name, fmt.Sprint(t.DType, t.Shape, t.Stats == nil)
+}
+
+func (w listedWeight) label() (name, kind string) {
+	return w.Name, fmt.Sprint(w.DType, w.Shape, w.Scaling)
+}
 
 func declareInspect(flags *flag.FlagSet) func([]string) error {
 	asJSON := flags.Bool("json", false, "print JSON")
 	withStats := flags.Bool("stats", false,
 		"add each tensor's finite range, NaNs and infinities, and whether it fits f16 and FP8")
+	all := flags.Bool("all", false, allHelp)
 	isUnscaled := flags.Bool("unscaled", false, unscaledHelp)
 	return func(args []string) error {
 		if len(args) != 1 {
@@ -77,7 +75,7 @@ func declareInspect(flags *flag.FlagSet) func([]string) error {
 		}
 		var l listing
 		// First, since its errors know which weight a lost scale belongs to.
-		if err := l.addWeights(args[0], *isUnscaled); err != nil {
+		if err := l.addWeights(args[0], *isUnscaled, *withStats && !*asJSON); err != nil {
 			return err
 		}
 		if err := l.addTensors(args[0], *withStats); err != nil {
@@ -86,24 +84,33 @@ func declareInspect(flags *flag.FlagSet) func([]string) error {
 		if *asJSON {
 			return printJSON(l)
 		}
-		return l.printTable(*withStats)
+		return l.printTable(*withStats, *all)
 	}
 }
 
-func (l *listing) addWeights(path string, isUnscaled bool) error {
+// addWeights lists the weights of a model, if any of them is quantised.
+func (l *listing) addWeights(path string, isUnscaled, withStats bool) error {
 	m, err := openModel(path, isUnscaled)
 	if err != nil {
 		return err
 	}
+	defer func() { _ = m.Close() }() // It was only read.
 	say("inspect", m.Notices()...)
-	isScaled := func(w checkpoint.Weight) bool { return w.Scaling != "" }
-	if weights := m.Weights(); slices.ContainsFunc(weights, isScaled) {
-		for _, w := range weights {
-			n := safetensors.Info{Shape: w.Shape}.Len()
-			l.Weights, l.Values = append(l.Weights, listedWeight{w.Name, w.DType, w.Shape, n, w.Scaling}), l.Values+n
-		}
+	weights := m.Weights()
+	if !slices.ContainsFunc(weights, func(w checkpoint.Weight) bool { return w.Scaling != "" }) {
+		return nil
 	}
-	return m.Close()
+	for _, w := range weights {
+		entry := listedWeight{Name: w.Name, DType: w.DType, Shape: w.Shape, Values: safetensors.Info{Shape: w.Shape}.Len(), Scaling: w.Scaling}
+		if withStats && w.Scaling != "" {
+			entry.stats, err = measureWeight(m, w)
+			if err != nil {
+				say("inspect", err.Error()) // The listing is of most use for just such a model.
+			}
+		}
+		l.Weights, l.Values = append(l.Weights, entry), l.Values+entry.Values
+	}
+	return nil
 }
 
 func (l *listing) addTensors(path string, withStats bool) error {
@@ -131,69 +138,18 @@ func (l *listing) addTensors(path string, withStats bool) error {
 	return nil
 }
 
-type statsBuffers struct {
-	data   pieces.Buffer[byte]
-	values pieces.Buffer[float64]
-}
-
-func (b *statsBuffers) measure(t safetensors.Info, from io.ReaderAt) (*stats, error) {
-	result, low, high := &stats{Fits: []string{}}, math.Inf(1), math.Inf(-1)
-	dtype := tensorfile.FactsOf(t.DType)
-	for at, n := range pieces.Of(0, t.Len()) {
-		data, values := b.data.Take(n*dtype.Bits/8), b.values.Take(n)
-		if err := pieces.Fill(data, from, at*int64(dtype.Bits)/8); err != nil {
-			return nil, err
-		}
-		pieces.DecodeReal(values, data, dtype)
-		for _, x := range values {
-			switch {
-			case x >= low && x <= high:
-			case math.IsNaN(x):
-				result.NaNs++
-			case math.IsInf(x, 0):
-				result.Infs++
-			default:
-				low, high = min(low, x), max(high, x)
-			}
-		}
-	}
-	largest := 0.0
-	if low <= high {
-		result.Min, result.Max, largest = &low, &high, max(-low, high)
-	}
-	for _, name := range []string{"f16", "f8_e5m2", "f8_e4m3"} {
-		if f := formats.Find(name); !f.Overflows(largest, half.ToNearestEven) && (result.Infs == 0 || f.HasInf()) {
-			result.Fits = append(result.Fits, name)
-		}
-	}
-	return result, nil
-}
-
-func (l *listing) printTable(withStats bool) error {
-	out, heading := newPage(), []string{"NAME", "DTYPE", "SHAPE", "SIZE"}
-	if withStats {
-		heading = append(heading, "MIN", "MAX", "NANS", "INFS", "FITS")
-	}
-	out.row(heading...)
-	bytesByDType := map[safetensors.DType]int64{}
-	for _, t := range l.Tensors {
-		cells := []string{t.Name, string(t.DType), fmt.Sprint(t.Shape), byteSize(t.Bytes)}
-		if withStats {
-			cells = append(cells, t.Stats.cells()...)
-		}
-		out.row(cells...)
-		bytesByDType[t.DType] += t.Bytes
-	}
+func (l *listing) printTable(withStats, all bool) error {
+	out := newPage()
+	l.printTensors(out, withStats, all)
 	out.row()
 	if l.Weights != nil {
-		out.row("WEIGHT", "DTYPE", "SHAPE", "SCALING")
-		for _, w := range l.Weights {
-			if w.Scaling != "" {
-				out.row(w.Name, string(w.DType), fmt.Sprint(w.Shape), w.Scaling)
-			}
-		}
+		l.printWeights(out, withStats, all)
 		out.row()
 		out.row(fmt.Sprintf("without scales: %s, %s", counted(len(l.Weights), "weight"), counted(l.Values, "value")))
+	}
+	bytesByDType := map[safetensors.DType]int64{}
+	for _, t := range l.Tensors {
+		bytesByDType[t.DType] += t.Bytes
 	}
 	for _, key := range slices.Sorted(maps.Keys(l.Metadata)) {
 		out.row(fmt.Sprintf("metadata %s: %.200s", key, l.Metadata[key]))
@@ -208,14 +164,53 @@ func (l *listing) printTable(withStats bool) error {
 	return out.print()
 }
 
-func (s *stats) cells() []string {
-	cells := []string{"-", "-", "-", "-", "-"}
-	if s == nil {
-		return cells
+func (l *listing) printTensors(out page, withStats, all bool) {
+	heading := []string{"NAME", "DTYPE", "SHAPE", "SIZE"}
+	if withStats {
+		heading = append(heading, statsHeading...)
 	}
-	if s.Min != nil {
-		cells[0], cells[1] = fmt.Sprintf("%.6g", *s.Min), fmt.Sprintf("%.6g", *s.Max)
+	out.row(heading...)
+	for _, g := range groupsOf(l.withoutStatsOfCodes(), all) {
+		first := g.members[0]
+		cells := []string{g.name(), string(first.DType), fmt.Sprint(first.Shape), byteSize(g.total(func(t listed) int64 { return t.Bytes }))}
+		if withStats {
+			cells = append(cells, statsCells(g, func(t listed) *stats { return t.Stats })...)
+		}
+		out.row(cells...)
 	}
-	cells[2], cells[3], cells[4] = fmt.Sprint(s.NaNs), fmt.Sprint(s.Infs), cmp.Or(strings.Join(s.Fits, " "), "none")
-	return cells
+}
+
+// withoutStatsOfCodes returns the tensors. The range of a quantised weight's packed bytes would say nothing, so those have no stats.
+func (l *listing) withoutStatsOfCodes() []listed {
+	isPlain := map[string]bool{}
+	for _, w := range l.Weights {
+		isPlain[w.Name] = w.Scaling == ""
+	}
+	tensors := slices.Clone(l.Tensors)
+	for i, t := range tensors {
+		isNumbers := t.DType.Bits() >= 16 && tensorfile.FactsOf(t.DType).IsFloat()
+		if l.Weights != nil && !isPlain[t.Name] && !isNumbers {
+			tensors[i].Stats = nil
+		}
+	}
+	return tensors
+}
+
+// printWeights lists those that are quantised.
+func (l *listing) printWeights(out page, withStats, all bool) {
+	heading := []string{"WEIGHT", "DTYPE", "SHAPE", "SCALING"}
+	if withStats {
+		heading = append(heading, statsHeading...)
+	}
+	out.row(heading...)
+	for _, g := range groupsOf(l.Weights, all) {
+		first := g.members[0]
+		cells := []string{g.name(), string(first.DType), fmt.Sprint(first.Shape), first.Scaling}
+		if withStats {
+			cells = append(cells, statsCells(g, func(w listedWeight) *stats { return w.stats })...)
+		}
+		if first.Scaling != "" {
+			out.row(cells...)
+		}
+	}
 }

@@ -31,7 +31,7 @@ func TestQuantizeInspectDiffAndDequantize(t *testing.T) {
 	savedModel(t)
 	quantize := commandFor("quantize", "-to", "MXFP4", "-keep", "down*", "-report", "model", "fp4")
 	// 1.25 lies between 1 and 1.5.
-	assert.Subset(t, squeezed(finish(t, 0, quantize, "most of the model's bytes (67%) stay wide")), []string{
+	assert.Subset(t, squeezed(finish(t, 0, quantize, "most of the model's bytes (67%) stay wide; the largest part is down_proj.weight, since it is to be kept")), []string{
 		"up_proj.weight BF16 0.25 0.177 0 0 0", "left wide: down_proj.weight, since it is to be kept",
 		"left wide: embed_tokens.weight, since it is an embedding",
 	})

@@ -25,7 +25,8 @@ stops leaves OUT as it was.
 // A writer is what the commands that write a model share.
 type writer struct {
 	checkpoint.Options
-	command string
+	command  string
+	listsAll bool
 
 	done         string // what became of the tensors that changed
 	left         string // a format for the name and the reason of a checkpoint.Left
@@ -40,7 +41,8 @@ func declareWriter(flags *flag.FlagSet, command string) *writer {
 		_, err := path.Match(pattern, "")
 		return err
 	})
-	flags.BoolVar(&w.Measure, "report", false, "print the error in each tensor that changes")
+	flags.BoolVar(&w.Measure, "report", false, "print the error in the tensors that change, with the worst of those that are alike")
+	flags.BoolVar(&w.listsAll, "all", false, allHelp)
 	flags.BoolVar(&w.Force, "force", false, "overwrite the files that the run writes, and remove the rest of the old model's weights")
 	flags.BoolVar(&w.Unscaled, "unscaled", false, unscaledHelp)
 	return w
@@ -72,21 +74,46 @@ func (w *writer) run(args []string, write func(ctx context.Context, in, out stri
 	return w.print(report, time.Since(start))
 }
 
+// A change is a checkpoint.Change as a line of the report.
+type change checkpoint.Change
+
+func (c change) label() (name, kind string) { return c.Name, string(c.From) }
+
+// printErrors prints the table of -report.
+func printErrors(out page, groups []*group[change]) {
+	out.row("TENSOR", "FROM", "MAX ERROR", "RMS ERROR", "CLAMPED", "BECAME ZERO", "NANS", "")
+	for _, g := range groups {
+		largest := g.worst(func(c change) float64 { return c.MaxAbsError })
+		worst := g.worst(func(c change) float64 { return c.RMSError })
+		out.row(g.name(), string(worst.From), fmt.Sprintf("%.3g", largest.MaxAbsError), fmt.Sprintf("%.3g", worst.RMSError),
+			fmt.Sprint(g.total(func(c change) int64 { return c.Clamped })),
+			fmt.Sprint(g.total(func(c change) int64 { return c.Underflowed })),
+			fmt.Sprint(g.total(func(c change) int64 { return c.NaNs })), g.pointAt(worst))
+	}
+	out.row(errorsDoNotRank)
+}
+
 func (w *writer) print(r *checkpoint.Report, elapsed time.Duration) error {
 	out := newPage()
-	if w.Measure {
-		out.row("TENSOR", "FROM", "MAX ERROR", "RMS ERROR", "CLAMPED", "BECAME ZERO", "NANS")
-	}
-	for _, t := range r.Changed {
-		if w.Measure {
-			out.row(t.Name, string(t.From), fmt.Sprintf("%.3g", t.MaxAbsError), fmt.Sprintf("%.3g", t.RMSError),
-				fmt.Sprint(t.Clamped), fmt.Sprint(t.Underflowed), fmt.Sprint(t.NaNs))
-		} else if t.Clamped > 0 {
-			out.row(fmt.Sprintf("clamped %s in %s", counted(t.Clamped, "value"), t.Name))
+	var changes []change
+	for _, c := range r.Changed {
+		if w.Measure || c.Clamped > 0 {
+			changes = append(changes, change(c))
 		}
 	}
-	for _, left := range r.Left {
-		out.row(fmt.Sprintf(w.left, left.Name, left.Reason))
+	if w.Measure {
+		printErrors(out, groupsOf(changes, w.listsAll))
+	} else {
+		for _, g := range groupsOf(changes, w.listsAll) {
+			out.row(fmt.Sprintf("clamped %s in %s", counted(g.total(func(c change) int64 { return c.Clamped }), "value"), g.name()))
+		}
+	}
+	var left []named
+	for _, l := range r.Left {
+		left = append(left, named{l.Name, l.Reason})
+	}
+	for _, g := range groupsOf(left, w.listsAll) {
+		out.row(fmt.Sprintf(w.left, g.name(), g.members[0].remark))
 	}
 	if r.OtherFiles > 0 {
 		out.row(counted(r.OtherFiles, "other file") + " copied")

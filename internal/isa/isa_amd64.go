@@ -7,7 +7,7 @@ import "golang.org/x/sys/cpu"
 // detect asks x/sys/cpu for every flag, so that GODEBUG can turn any of them off.
 func detect() Features {
 	x := &cpu.X86
-	if !x.HasAVX2 || !x.HasF16C || !x.HasFMA {
+	if !x.HasAVX || !x.HasAVX2 || !x.HasF16C || !x.HasFMA {
 		return None
 	}
 	if !hasBaseAVX512() {

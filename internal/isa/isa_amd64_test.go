@@ -15,7 +15,7 @@ func TestEachFlagTakesAwayOnlyItsFeature(t *testing.T) {
 	actual := *x
 	defer func() { *x = actual }()
 	without := map[*bool]Features{
-		&x.HasAVX2: None, &x.HasF16C: None, &x.HasFMA: None,
+		&x.HasAVX: None, &x.HasAVX2: None, &x.HasF16C: None, &x.HasFMA: None,
 		&x.HasAVX512F: Haswell, &x.HasAVX512BW: Haswell, &x.HasAVX512DQ: Haswell, &x.HasAVX512VL: Haswell, &x.HasBMI2: Haswell,
 		&x.HasAVX512VBMI: CooperLake, &x.HasAVX512VBMI2: CooperLake,
 		&x.HasAVX512BF16: IceLake,

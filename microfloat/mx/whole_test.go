@@ -63,7 +63,7 @@ func TestBlocksTravelWhole(t *testing.T) {
 		b := s.Make(70)
 		mx.Quantize(b, fixture.Normal[float32](70, 1), mx.Options{})
 		text := string(fixture.Must(json.Marshal(b)))
-		withoutFormats := regexp.MustCompile(`"Format":"\w+"`).ReplaceAllString(text, `"Format":{}`) // as format version 2 has it
+		withoutFormats := regexp.MustCompile(`"Format":"\w+"`).ReplaceAllString(text, `"Format":{}`) // as the release at commit cd0d13c wrote it
 		var fromJSON, fromOld, fromGob mx.Blocks
 		var stream bytes.Buffer
 		require.NoError(t, json.Unmarshal([]byte(text), &fromJSON))

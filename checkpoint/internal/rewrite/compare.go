@@ -38,7 +38,7 @@ func Compare(ctx context.Context, a, b *convention.Model, progress func(done, to
 		}
 	}
 	checkA, checkB := a.Watch(), b.Watch()
-	err = newCrew(ctx, progress, jobs).run(jobs)
+	err = newCrew(ctx, progress, nil, jobs).run(jobs)
 	return pairs, cmp.Or(checkA(), checkB(), err)
 }
 

@@ -72,8 +72,9 @@ type crew struct {
 	progress func(done, total int64)
 	workers  []worker
 
-	mutex       sync.Mutex // It also guards what tasks add up.
-	done, total int64
+	mutex        sync.Mutex // It also guards what tasks add up.
+	read, toRead int64      // A tensor that is read twice counts twice in these.
+	total        int64      // It counts once here.
 }
 
 // A worker has one goroutine's buffers.
@@ -89,8 +90,9 @@ type worker struct {
 	tileScales pieces.Buffer[float32]
 }
 
-// newCrew returns a crew of up to eight workers. It is told every job that it will run, so that it can count their bytes.
-func newCrew(ctx context.Context, progress func(done, total int64), jobs []*job) *crew {
+// newCrew returns a crew of up to eight workers. It is told every job that it will run, so that it can count
+// their bytes. The preparing jobs read tensors that the others read again.
+func newCrew(ctx context.Context, progress func(done, total int64), preparing, jobs []*job) *crew {
 	const most = 8 // More would wait for the file system.
 	c := &crew{ctx: ctx, progress: progress, workers: make([]worker, min(most, runtime.GOMAXPROCS(0)))}
 	for i := range c.workers {
@@ -98,6 +100,10 @@ func newCrew(ctx context.Context, progress func(done, total int64), jobs []*job)
 	}
 	for _, j := range jobs {
 		c.total += j.BytesIn(j.total)
+	}
+	c.toRead = c.total
+	for _, j := range preparing {
+		c.toRead += j.BytesIn(j.total)
 	}
 	return c
 }
@@ -107,8 +113,9 @@ func (c *crew) advance(j *job, n int) error {
 	if c.progress != nil {
 		c.mutex.Lock()
 		defer c.mutex.Unlock()
-		c.done += j.BytesIn(int64(n))
-		c.progress(c.done, c.total)
+		c.read += j.BytesIn(int64(n))
+		share := float64(c.read) / float64(max(c.toRead, 1))
+		c.progress(int64(share*float64(c.total)), c.total)
 	}
 	return c.ctx.Err()
 }

@@ -1,7 +1,9 @@
 package rewrite
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/half/half/checkpoint/internal/values"
@@ -19,8 +21,8 @@ func (c *choice) notices() (all []string) {
 			strings.Join(names, ", "))
 	}
 	if wide, narrowed := valuesIn(c.wide), valuesIn(c.quantised); wide > narrowed {
-		all = append(all, fmt.Sprintf("most of the model's bytes (%.0f%%) stay wide; the largest part, since %s",
-			100*wide/(wide+narrowed), c.weightiestReason()))
+		all = append(all, fmt.Sprintf("most of the model's bytes (%.0f%%) stay wide; the largest part is %s",
+			100*wide/(wide+narrowed), c.largestWidePart()))
 	}
 	return all
 }
@@ -32,17 +34,25 @@ func valuesIn(tensors []values.Tensor) (total float64) {
 	return total
 }
 
-func (c *choice) weightiestReason() string {
-	reason := "it is no matrix"
-	sizes := map[string]int64{}
+// largestWidePart names the tensors that stay wide for the reason that accounts for the most values, and gives that reason.
+func (c *choice) largestWidePart() string {
+	reasons := map[string]string{}
 	for _, m := range c.matrices {
-		if m.why == "" {
-			continue
-		}
-		sizes[m.why] += m.Len()
-		if sizes[m.why] > sizes[reason] {
-			reason = m.why
+		reasons[m.Name] = m.why
+	}
+	parts, most := map[string][]values.Tensor{}, ""
+	sizes := map[string]int64{}
+	for _, t := range c.wide {
+		reason := cmp.Or(reasons[t.Name], "it is no matrix")
+		parts[reason] = append(parts[reason], t)
+		sizes[reason] += t.Len()
+		if sizes[reason] > sizes[most] {
+			most = reason
 		}
 	}
-	return reason
+	largest := slices.MaxFunc(parts[most], func(a, b values.Tensor) int { return cmp.Compare(a.Len(), b.Len()) })
+	if others := len(parts[most]) - 1; others > 0 {
+		return fmt.Sprintf("%s and %d more, since %s", largest.Name, others, most)
+	}
+	return largest.Name + ", since " + most
 }

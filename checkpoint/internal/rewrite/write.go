@@ -70,7 +70,7 @@ func (r *rewrite) write(ctx context.Context) error {
 
 // writeFiles writes every file under a hidden name. It leaves the jobs in the order of the files, for the report.
 func (r *rewrite) writeFiles(ctx context.Context, shards []*newShard, index []byte) error {
-	c := newCrew(ctx, r.Progress, slices.Concat(r.prepare, r.jobs))
+	c := newCrew(ctx, r.Progress, r.prepare, r.jobs)
 	if err := c.run(r.prepare); err != nil {
 		return err
 	}
