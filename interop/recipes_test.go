@@ -20,8 +20,8 @@ func sample() []half.Half {
 	return values
 }
 
-// The page leaves out the checks of err.
-func TestThePageShowsTestedCode(t *testing.T) {
+// The pages leave out the checks of err.
+func TestThePagesShowTestedCode(t *testing.T) {
 	squeeze := func(path string) string {
 		text, err := os.ReadFile(path)
 		require.NoError(t, err)
@@ -34,7 +34,7 @@ func TestThePageShowsTestedCode(t *testing.T) {
 	for _, path := range paths {
 		tested += squeeze(path)
 	}
-	recipes := regexp.MustCompile("```go (.*?) ```").FindAllStringSubmatch(squeeze("../docs/interop.md"), -1)
+	recipes := regexp.MustCompile("```go (.*?) ```").FindAllStringSubmatch(squeeze("../docs/interop.md")+squeeze("../docs/migrating.md"), -1)
 	require.NotEmpty(t, recipes)
 	for _, recipe := range recipes {
 		assert.True(t, strings.Contains(tested, recipe[1]), "no test has %s", recipe[1])

@@ -4,6 +4,7 @@ package interop
 
 import (
 	"database/sql"
+	"encoding/binary"
 	"encoding/json"
 	"os"
 	"os/exec"
@@ -12,7 +13,11 @@ import (
 	"syscall"
 	"testing"
 
-	_ "github.com/jackc/pgx/v5/stdlib"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pgvector/pgvector-go"
+	pgxvec "github.com/pgvector/pgvector-go/pgx"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -89,4 +94,43 @@ func TestSQL(t *testing.T) {
 		require.NoError(t, err)
 		assert.True(t, slices.Equal(values, loaded), "from %#x", start)
 	}
+}
+
+func TestBinaryHalfvec(t *testing.T) {
+	pooled, err := startPostgres(t).Conn(t.Context())
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, pooled.Close()) }()
+	require.NoError(t, pooled.Raw(func(driverConn any) error {
+		checkBinaryHalfvec(t, driverConn.(*stdlib.Conn).Conn())
+		return nil
+	}))
+}
+
+func checkBinaryHalfvec(t *testing.T, conn *pgx.Conn) {
+	ctx, floats := t.Context(), append(weights(), 1e-5)
+
+	var oid uint32
+	err := conn.QueryRow(ctx, `SELECT 'halfvec'::regtype::oid`).Scan(&oid)
+	require.NoError(t, err)
+	conn.TypeMap().RegisterType(&pgtype.Type{Name: "halfvec", OID: oid, Codec: pgtype.ByteaCodec{}})
+
+	raw := make([]byte, 4+2*len(floats)) // a count, two bytes of zero, and the values
+	binary.BigEndian.PutUint16(raw, uint16(len(floats)))
+	half.Encode[half.Half](raw[4:], floats, binary.BigEndian)
+	_, err = conn.Exec(ctx, `INSERT INTO items (embedding) VALUES ($1)`, raw)
+	require.NoError(t, err)
+
+	err = conn.QueryRow(ctx, `SELECT embedding FROM items`).Scan(&raw)
+	require.NoError(t, err)
+	loaded := make([]float32, binary.BigEndian.Uint16(raw))
+	half.Decode[half.Half](loaded, raw[4:], binary.BigEndian)
+	for i, f := range floats {
+		require.Equal(t, half.FromFloat32(f).Float32(), loaded[i])
+	}
+
+	// pgvector-go stores the same value.
+	require.NoError(t, pgxvec.RegisterTypes(ctx, conn))
+	var isSame bool
+	require.NoError(t, conn.QueryRow(ctx, `SELECT embedding = $1 FROM items`, pgvector.NewHalfVector(floats)).Scan(&isSame))
+	assert.True(t, isSame)
 }
