@@ -12,7 +12,7 @@ POSTGRES ?= $(TOOLS)/postgres
 PYTHON ?= python3
 STRIDE ?= 1
 ALL ?= 0
-SWEPT ?= . microfloat math16
+SWEPT ?= . microfloat math16 checkpoint
 
 .PHONY: test test-gpu test-interop test-transformers test-exhaustive test-cross test-race lint api-check api bench chart
 .PHONY: cross-arm64 cross-arm64-max cross-s390x cross-noavx cross-avx2 cross-386 cross-purego cross-jsonv2 cross-builds
@@ -115,6 +115,7 @@ lint: $(LINT)
 	GOARCH=amd64 go vet ./...
 	GOARCH=arm64 go vet ./...
 	GOOS=windows go vet ./safetensors ./checkpoint/... ./cmd/... ./internal/atomicfile ./internal/mmap ./internal/ospath
+	HALF_LISTING=1 go test -count=1 -run 'Listing|Declare' ./internal/isa
 	GOARCH=amd64 $(LINT) run
 	GOARCH=arm64 $(LINT) run
 	$(LINT) run --build-tags purego

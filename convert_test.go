@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"unsafe"
@@ -16,6 +17,7 @@ import (
 	"github.com/half/half/internal/testkit/fixture"
 	"github.com/half/half/internal/testkit/kerneltest"
 	"github.com/half/half/internal/testkit/oracle"
+	"github.com/half/half/internal/testkit/sweep"
 	"github.com/half/half/internal/testkit/testfile"
 )
 
@@ -25,6 +27,13 @@ func TestEveryPair(t *testing.T) {
 	t.Run("float32", testFrom[float32])
 	t.Run("float64", testFrom[float64])
 }
+
+func TestExhaustiveEveryPair(t *testing.T) {
+	sweep.Requested(t)
+	TestEveryPair(t)
+}
+
+func isSweep(t *testing.T) bool { return strings.HasPrefix(t.Name(), "TestExhaustive") }
 
 func testFrom[S half.Float](t *testing.T) {
 	t.Run("Half", testPair[half.Half, S])
@@ -79,10 +88,17 @@ func roundingsFor[D, S half.Float]() []oracle.Rounding {
 }
 
 func testEdges[D, S half.Float](t *testing.T) {
-	src := edgesFor[D, S]()
-	got := make([]D, len(src))
-	for _, r := range roundingsFor[D, S]() {
-		want := make([]uint64, len(src))
+	all := edgesFor[D, S]()
+	for turn, r := range roundingsFor[D, S]() {
+		// The default rounding takes every edge. So do the others in a sweep, and otherwise one in seven.
+		src := all
+		if turn > 0 && !isSweep(t) {
+			src = nil
+			for i := turn % 7; i < len(all); i += 7 {
+				src = append(src, all[i])
+			}
+		}
+		got, want := make([]D, len(src)), make([]uint64, len(src))
 		var workers sync.WaitGroup
 		for start, n := range isa.Chunks(len(src)) {
 			workers.Go(func() {
@@ -137,6 +153,7 @@ func testTails[D, S half.Float](t *testing.T) {
 // testLong crosses the lengths at which calls are split and stores bypass the cache.
 func testLong[D, S half.Float](t *testing.T) {
 	const period = 1009
+	hasFloat64 := unsafe.Sizeof(*new(D)) == 8 || unsafe.Sizeof(*new(S)) == 8 // Its longest slices are left to the sweep.
 	values, converted := fixture.Mixed[S](period, 5), make([]D, period)
 	for _, c := range []struct {
 		n int
@@ -147,7 +164,7 @@ func testLong[D, S half.Float](t *testing.T) {
 		{isa.StreamLen + 45, half.Rounding{}},
 		{isa.StreamLen + 63, half.Rounding{Mode: half.ToNegativeInf}},
 	} {
-		if c.n > isa.StreamLen && (!isa.SIMD() || testing.Short()) {
+		if c.n > isa.StreamLen && (!isa.SIMD() || testing.Short() || hasFloat64 && !isSweep(t)) {
 			continue
 		}
 		kerneltest.Portable(func() { half.ConvertWith(converted, values, c.r) })

@@ -3,6 +3,7 @@ package checkpoint_test
 import (
 	"fmt"
 	"io/fs"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/half/half"
 	"github.com/half/half/checkpoint"
 	"github.com/half/half/internal/testkit/fixture"
+	"github.com/half/half/internal/testkit/sweep"
 	st "github.com/half/half/safetensors"
 )
 
@@ -92,9 +94,11 @@ func TestWhatOnlyAConfigCanSayIsNotWrittenWithoutIt(t *testing.T) {
 	assert.ErrorContains(t, err, "would not be read back")
 }
 
-func TestAnIndexPastOurOwnLimitIsRefusedFirst(t *testing.T) {
-	if testing.Short() {
-		t.Skip("makes an index of 100 MB")
+// This makes an index of 100 MB, so it goes with the sweeps.
+func TestExhaustiveIndexPastOurOwnLimitIsRefusedFirst(t *testing.T) {
+	sweep.Requested(t)
+	if runtime.GOOS != "linux" {
+		t.Skip("needs paths as long as Linux allows")
 	}
 	// Each layer's three tensors repeat the shard's long name.
 	shard := strings.Repeat("d/", 1500) + "a.safetensors"

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/half/half/internal/isa"
 	"github.com/half/half/internal/scaled"
 	"github.com/half/half/internal/testkit/fixture"
 	"github.com/half/half/internal/testkit/kerneltest"
@@ -249,7 +250,12 @@ func TestScratchIsBounded(t *testing.T) {
 	if testing.Short() {
 		t.Skip("slow to emulate, and the same everywhere")
 	}
-	kerneltest.EachPath(t, testScratchIsBounded)
+	// The sizes depend only on the blocking, of which there are two.
+	testScratchIsBounded(t)
+	if isa.Has(isa.AVX512) {
+		defer isa.Use(isa.Haswell)()
+		testScratchIsBounded(t)
+	}
 }
 
 func testScratchIsBounded(t *testing.T) {

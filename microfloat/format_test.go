@@ -11,7 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/testkit/kerneltest"
 	"github.com/half/half/internal/testkit/oracle"
+	"github.com/half/half/internal/testkit/sweep"
 	mf "github.com/half/half/microfloat"
 )
 
@@ -94,12 +96,20 @@ func isValid(f *oracle.Format) bool {
 
 // Every layout is checked in full at IEEE's bias and at both ends of its range,
 // and at each other bias under one Rounding.
-func TestEveryUserLayout(t *testing.T) {
+func TestSomeUserLayouts(t *testing.T) { checkUserLayouts(t, kerneltest.Thinning(1, 7), 17) }
+
+func TestExhaustiveUserLayouts(t *testing.T) {
+	sweep.Requested(t)
+	checkUserLayouts(t, 1, 1)
+}
+
+// checkUserLayouts defines each layout with one bias in biasStep, and converts with one in step of the valid ones.
+func checkUserLayouts(t *testing.T, biasStep, step int) {
 	roundings, count := oracle.Roundings(), 0
 	for _, spec := range layouts() {
 		var valid []subject
 		for spec.BiasOffset = -160; spec.BiasOffset <= 160; spec.BiasOffset++ {
-			if testing.Short() && spec.BiasOffset%7 != 0 {
+			if spec.BiasOffset%biasStep != 0 {
 				continue
 			}
 			f, err := mf.New(spec)
@@ -110,7 +120,7 @@ func TestEveryUserLayout(t *testing.T) {
 		}
 		for i, s := range valid {
 			inFull := i == 0 || i == len(valid)-1 || s.Spec().BiasOffset == 0
-			if count++; testing.Short() && count%17 != 0 {
+			if count++; count%step != 0 {
 				continue
 			}
 			if inFull {

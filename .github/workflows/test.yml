@@ -37,7 +37,7 @@ jobs:
         run: go test ./...
       # This is `make test-exhaustive`, spelled out because Windows has no make.
       - name: Sweep every input
-        run: go test -count=1 -timeout=0 -run Exhaustive . ./microfloat ./math16 ./linalg ./checkpoint
+        run: go test -count=1 -timeout=0 -run Exhaustive . ./microfloat ./math16 ./checkpoint
         env:
           HALF_SWEEP_STRIDE: "1"
       - name: Print the benchmarks

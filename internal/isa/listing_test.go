@@ -28,8 +28,8 @@ type function struct {
 
 // listing returns each amd64 assembly function of the module, by name.
 func listing(t *testing.T) map[string]*function {
-	if testing.Short() {
-		t.Skip("runs the assembler")
+	if os.Getenv("HALF_LISTING") == "" {
+		t.Skip("runs the assembler on the whole module, so make lint runs it")
 	}
 	build := exec.Command("go", "build", "-asmflags=-S", "../../...")
 	build.Env = append(os.Environ(), "GOARCH=amd64", "GOOS=linux")
