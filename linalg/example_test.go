@@ -9,15 +9,39 @@ import (
 	"github.com/half/half/microfloat/mx"
 )
 
-// Embeddings in FP8 take a quarter of the memory, and are searched as they are.
+// Embeddings in 8 bits take a quarter of the memory, and are searched as they are.
 func Example() {
-	embeddings := linalg.NewMatrix(3, 2, []float32{1, 0, 0.6, 0.8, 0, -1})
-	store, _ := linalg.QuantizeTiles(embeddings, microfloat.E4M3FN, 1, 2) // a scale for each row
+	store := linalg.NewScaledStore(2, microfloat.E2M5FN) // 2 columns, at one byte each
+	for _, embedding := range [][]float32{{1, 0}, {0.6, 0.8}, {0, -1}} {
+		if err := store.Append(embedding); err != nil {
+			panic(err)
+		}
+	}
 
 	scores := make([]float32, 3)
 	store.MulVec(scores, []float32{0, 1})
 	fmt.Printf("%.1f\n", scores)
 	// Output: [0.0 0.8 -1.0]
+}
+
+// To delete a row, move the last one into its place.
+func ExampleStore() {
+	store := linalg.NewStore[half.Half](2)
+	for _, point := range [][]float32{{0, 0}, {3, 4}, {6, 8}} {
+		if err := store.Append(point); err != nil {
+			panic(err)
+		}
+	}
+	store.CopyRow(0, 2)
+	store.Truncate(2)
+
+	distances := make([]float32, 2)
+	store.SquaredDistances(distances, []int{0, 1}, []float32{3, 4})
+	fmt.Println(distances)
+	fmt.Println(store.Append([]float32{1, 1e6}))
+	// Output:
+	// [25 0]
+	// linalg: element 1 of the row is 1e+06, but this store holds only -65519.996 to 65519.996
 }
 
 // A float32 query meets a stored Half embedding as it is.
