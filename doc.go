@@ -12,19 +12,20 @@
 // which round to nearest even, while [Add], [Mul], [FMA] and their kin take a
 // Rounding. They print and marshal as float32 does, with the fewest digits that
 // identify the value. They work with encoding/binary and database/sql.
+// Package math16 has their elementary functions, such as Exp and Sin.
 //
 // # Slices
 //
 // [Convert] converts between any two of Half, BF16, float32 and float64.
 // [ConvertWith] takes a Rounding, and [ConvertStochastic] rounds at random.
-// [Encode] and [Decode] convert to and from bytes, and [FromInts] and [ToInts]
-// from and to pixels and samples. [MaxAbs] and [MeasureLoss] tell whether data
+// [Encode], [EncodeWith] and [Decode] convert to and from bytes. [FromInts] and [ToInts]
+// do so for pixels and samples. [MaxAbs] and [MeasureLoss] tell whether data
 // fits and what a conversion cost. [View], [ViewBytes] and [ViewAs] give the
 // same memory another type.
 //
 // Slice functions panic, before writing anything, if the lengths do not match.
 // They do not allocate or start goroutines, and are safe for concurrent use.
 //
-// [Features] says which instructions are in use. The build tag purego leaves out
+// [Features] names the widest instruction set in use. The build tag purego leaves out
 // the assembly. Results stay the same.
 package half

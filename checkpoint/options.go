@@ -33,8 +33,8 @@ type Options struct {
 	// Measure sets the errors and counts of each [Change], which takes longer.
 	Measure bool
 
-	// Progress, if set, is called by one goroutine at a time. total is the bytes in the
-	// input's weights, and done is the share of that which stands for the work so far.
+	// Progress, if set, is called as the work goes on, by one goroutine at a time. total is the size of the
+	// input's weights in bytes, and done rises from 0 to total, however often each weight is read.
 	Progress func(done, total int64)
 
 	_ struct{} // so that fields can be added

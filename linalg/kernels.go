@@ -42,27 +42,27 @@ type blocking struct {
 	dotInputs int
 }
 
-// narrowBlocking has a tile of 6×16, which fills 12 of AVX2's 16 registers, and 24 of NEON's 32.
-func narrowBlocking(blockRows int) blocking {
+// baseBlocking has a tile of 6×16, which fills 12 of AVX2's 16 registers, and 24 of NEON's 32.
+func baseBlocking(blockRows int) blocking {
 	return blocking{
 		blockRows: blockRows, tileRows: 6, tileCols: 16, bandRows: 96,
 		regionRows: 1056, regionCols: 256, slabCols: 256, dotInputs: 32,
 	}
 }
 
-// wideBlocking has a tile of 12×32, which fills 24 of AVX-512's 32 registers.
-var wideBlocking = blocking{
+// avx512Blocking has a tile of 12×32, which fills 24 of AVX-512's 32 registers.
+var avx512Blocking = blocking{
 	blockRows: 4, tileRows: 12, tileCols: 32, bandRows: 96,
 	regionRows: 528, regionCols: 512, slabCols: 512, dotInputs: 12,
 }
 
-// kernelSets has the widest first.
+// kernelSets lists the sets from the fastest to the most portable.
 var kernelSets = [...]kernelSet{
-	{needs: isa.AVX512 | isa.BF16, entry: avx512Entry, blocking: wideBlocking, packsPairs: true},
-	{needs: isa.AVX512, entry: avx512Entry, blocking: wideBlocking},
-	{needs: isa.AVX2, entry: baseEntry, blocking: narrowBlocking(3)},
-	{needs: isa.NEON, entry: baseEntry, blocking: narrowBlocking(4)},
-	{needs: isa.None, entry: portableEntry, blocking: narrowBlocking(1)},
+	{needs: isa.AVX512 | isa.BF16, entry: avx512Entry, blocking: avx512Blocking, packsPairs: true},
+	{needs: isa.AVX512, entry: avx512Entry, blocking: avx512Blocking},
+	{needs: isa.AVX2, entry: baseEntry, blocking: baseBlocking(3)},
+	{needs: isa.NEON, entry: baseEntry, blocking: baseBlocking(4)},
+	{needs: isa.None, entry: portableEntry, blocking: baseBlocking(1)},
 }
 
 // kernels returns the first set whose needs are met.

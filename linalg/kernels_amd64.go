@@ -11,12 +11,12 @@ import (
 
 var missingFeatures = &isa.Missing //nolint:unused // assembly reads it
 
-// dotBlockAVX512 equals dotBlockSIMD, with the blockRows of wideBlocking.
+// dotBlockAVX512 equals dotBlockSIMD, with the blockRows of avx512Blocking.
 //
 //go:noescape
 func dotBlockAVX512(sums, input *float32, weights unsafe.Pointer, n int, k element.Kind, pitch, rounds, sumsPitch, inputPitch int)
 
-// multiplyTilesAVX512 equals multiplyTilesSIMD, with the tile of wideBlocking.
+// multiplyTilesAVX512 equals multiplyTilesSIMD, with the tile of avx512Blocking.
 // Unless scales is nil, it multiplies each row's new sums by that row's scale before it stores or adds them.
 //
 //go:noescape

@@ -13,25 +13,27 @@ import (
 	"github.com/half/half/microfloat/mx"
 )
 
-// VDPBF16PS takes a pair of BF16s in each lane. It is two FMAs in a row, high
-// halves first, at twice their rate, except that it flushes subnormals. So with
-// the even k packed high, it gives the FMA kernel's bits wherever it flushes nothing.
+// This file multiplies BF16s with the instruction VDPBF16PS, which takes a pair of them in each lane.
 //
-// Packing finds the smallest field: the least exponent field of any value that is
-// not zero, or 256 if all are. An Inf or a NaN makes it 0, as a subnormal does.
+// The instruction does what two FMAs in a row would, the high half of the pair first, and at twice their rate.
+// But it flushes subnormals to zero. So if each even term of a sum is packed in a high half, and no
+// subnormal arises, it gives exactly the bits of the FMA kernel.
+//
+// To rule subnormals out, packing an operand also finds its "smallest field": the least exponent field of
+// any value that is not zero, or 256 if all are zero. A subnormal, an Inf or a NaN makes it 0.
 
-// cannotFlush takes the smallest fields of the two operands. A normal BF16 with
-// field e is a multiple of 2^(e-134). So every product, and every rounded sum of
-// them, is a multiple of 2^(a+b-268), and from 2^-126 up none is subnormal.
+// cannotFlush reports whether a product of two operands with these smallest fields meets no subnormal.
+// A normal BF16 with field e is a multiple of 2^(e-134). So every product, and every rounded sum of
+// products, is a multiple of 2^(a+b-268). If that is at least 2^-126, none is subnormal.
 func cannotFlush(a, b int) bool { return a > 0 && b > 0 && a+b >= 268-126 }
 
-// canTakePairs reports whether VDPBF16PS is the kernel for the given operand, as far as that alone goes.
+// canTakePairs reports whether this CPU should use VDPBF16PS on an operand, provided that the other one suits it too.
 func (k *kernelSet) canTakePairs(o operand) bool {
 	return k.packsPairs && o.holdsBF16s() && pairsAreBetter()
 }
 
-// holdsBF16s reports whether every element is a BF16. So are those in rows of MX blocks, short
-// of the ends of the range, since a code times a power of two is one.
+// holdsBF16s reports whether a BF16 can hold each element exactly. It can in rows of MX blocks too,
+// since a code times a power of two is a BF16, unless that is too large or too small for one.
 func (o operand) holdsBF16s() bool {
 	if o.packed != nil {
 		return !o.isTurned && o.packed.Scheme != 0 && o.packed.Scheme != mx.NVFP4
@@ -39,8 +41,8 @@ func (o operand) holdsBF16s() bool {
 	return o.Kind == element.BF16
 }
 
-// asBF16s returns the first rows×cols of an operand that holdsBF16s.
-// Rounding away from zero leaves a subnormal or an Inf of any weight that is not exact, so the guard sees it.
+// asBF16s returns the first rows×cols of an operand as BF16s. The operand must be one that holdsBF16s.
+// It rounds away from zero, so that a weight which does not fit becomes a subnormal or an Inf, and cannotFlush refuses it.
 func (o operand) asBF16s(rows, cols int, s *scratch) view {
 	if o.packed == nil {
 		return o.view
@@ -52,14 +54,17 @@ func (o operand) asBF16s(rows, cols int, s *scratch) view {
 	return rowsAt(spanOf(narrow), cols)
 }
 
+// pairColumns packs each two neighbouring columns of src into one column of dst, and returns the smallest field.
 func pairColumns(dst grid, src view, rows, cols int) (smallest int) {
 	return pairColumnsAVX512(&dst.data[0], src.Start, 4*dst.rowPitch, src.pitch(), rows, cols)
 }
 
+// pairRows packs each two neighbouring rows of src into one row of dst, and returns the smallest field.
 func pairRows(dst grid, src view, rows, cols int) (smallest int) {
 	return pairRowsAVX512(&dst.data[0], src.Start, 4*dst.rowPitch, src.pitch(), rows, cols, 4*dst.linePitch)
 }
 
+// multiplyPairs is the micro-kernel for operands that are packed as pairs. scales may be nil.
 func multiplyPairs(sums grid, a []float32, b grid, panels, pairs int, add bool, next *lookahead, scales *rowScales) {
 	multiplyPairsAVX512(&sums.data[0], &a[0], &b.data[0], 4*sums.rowPitch, 4*b.linePitch, panels, pairs, add, next, scales)
 }
@@ -94,15 +99,16 @@ func packPairsOfB(dst grid, src view, total, cols int, stage *buffer) (smallest 
 	return smallest
 }
 
-// pairsAreBetter is a variable for the tests' sake.
+// pairsAreBetter reports whether VDPBF16PS gives the bits of FMAs on this CPU, and is faster. It finds out
+// on first use. It is a variable so that tests can set the answer.
 var pairsAreBetter = sync.OnceValue(func() bool {
 	areSame, areFaster := comparePairsWithFMAs()
 	return areSame && areFaster
 })
 
-// comparePairsWithFMAs has sums that depend on their order and rounding, since not every maker
-// of CPUs promises either. It also times the kernels, since Intel's VDPBF16PS is slower than
-// its FMAs. They give the same bits, so a wrong choice costs only time.
+// comparePairsWithFMAs runs one small product through both kernels. Its sums depend on the order and the
+// rounding of their terms, which not every maker of CPUs promises for VDPBF16PS. It also times the kernels, since
+// Intel's VDPBF16PS is slower than its FMAs. A wrong verdict on speed costs only time.
 func comparePairsWithFMAs() (areSame, areFaster bool) {
 	const depth, panels = tileDepth, 2
 	const cols = panels * lineLen
@@ -127,7 +133,7 @@ func comparePairsWithFMAs() (areSame, areFaster bool) {
 	return slices.Equal(want.data, got.data), byPairs <= byFMAs
 }
 
-// bestTime takes enough turns, of a microsecond or two each, for the vector unit to wake.
+// bestTime returns the shortest of many runs of work. Each takes a microsecond or two, and together they wake the vector unit.
 func bestTime(work func()) time.Duration {
 	best := time.Hour
 	for range 64 {

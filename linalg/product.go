@@ -9,8 +9,8 @@ import (
 // Gemv sets y to alpha·op(a)·x + beta·y, where op is a or its transpose as t says.
 //
 // If beta is 0 it does not read y, and if alpha is 0 it reads neither a nor x.
-// It panics unless x has an element for each column of op(a), and y for each row,
-// or if y shares memory with a or x.
+// It panics unless x has an element for each column of op(a), and y for each row.
+// It also panics if y shares memory with a or x.
 func Gemv[T Element](t Transpose, alpha float32, a Matrix[T], x []float32, beta float32, y []float32) {
 	weights, rows, cols := a.view(t)
 	if len(x) != cols || len(y) != rows {
@@ -81,7 +81,7 @@ func gemvTiny(alpha float32, weights view, x []float32, beta float32, y []float3
 // transpose as tA and tB say.
 //
 // If beta is 0 it does not read c, and if alpha is 0 it reads neither a nor b.
-// It panics unless op(a) is m×k, op(b) is k×n and c is m×n, or if c shares an element with a or b.
+// It panics unless op(a) is m×k, op(b) is k×n and c is m×n. It also panics if c shares an element with a or b.
 func Gemm[A, B, C Element](tA, tB Transpose, alpha float32, a Matrix[A], b Matrix[B], beta float32, c Matrix[C]) {
 	left, m, k := a.view(tA)
 	right, inner, n := b.view(tB)

@@ -74,7 +74,7 @@ func QuantizeTiles[S Element](w Matrix[S], f *microfloat.Format, tileRows, tileC
 // NewBlocks returns the matrix whose elements are b, row after row. Its rows have
 // the bits that [mx.Dequantize] gives.
 //
-// It copies neither b's bytes nor its TensorScale. It panics unless b has
+// It copies nothing, so it follows later changes to b's bytes and to its tensor scale. It panics unless b has
 // rows×cols elements, and a row is whole blocks.
 func NewBlocks(rows, cols int, b *mx.Blocks) Operator {
 	checkBlocks(rows, cols, b)

@@ -11,12 +11,12 @@ import (
 // lineLen is the number of float32s in a cache line.
 const lineLen = 16
 
-// scratch is one goroutine's working memory. It holds stale values, which
-// padding rows and columns multiply into sums that nothing reads.
+// scratch is one goroutine's working memory. It is not cleared between uses. So the padding of a
+// packed operand holds stale values, but those reach only sums that nothing reads.
 type scratch struct {
 	a, b, sums    buffer // the packed operands, and their sums
 	totals        buffer // of a sum that is too long for one go
-	stage, narrow buffer // whatever is on its way to those
+	stage, narrow buffer // values that are widened or transposed before they are packed
 	open          buffer // the sums that are being mended
 	order         []int
 	fused         scaled.Room
@@ -24,6 +24,7 @@ type scratch struct {
 
 var scratchPool = sync.Pool{New: func() any { return new(scratch) }}
 
+// A buffer is memory that grows as needed, and is used again.
 type buffer []float32
 
 // take returns n float32s that start a cache line.
@@ -36,23 +37,22 @@ func (b *buffer) take(n int) []float32 {
 	return (*b)[:n]
 }
 
-// grid returns rows with at least a line to spare after each. The spare line
-// takes a kernel's overrun, and keeps rows out of each other's cache sets.
-// Rows are added up to a multiple of four, which is the fewest that some kernels write.
+// grid returns room for a matrix with contiguous rows. Each row has a spare cache line after it, which a kernel may
+// write into, and which keeps rows out of each other's cache sets. The rows are rounded up to four, since some kernels write that many.
 func (b *buffer) grid(rows, cols int) grid {
 	pitch := roundUp(cols, lineLen) + lineLen
 	return grid{b.take(roundUp(rows, 4) * pitch), pitch, lineLen}
 }
 
-// panels returns room for an even number of panels. A panel is a line's columns,
-// row after row up to a whole group, and one spare line.
+// panels returns room for a matrix in the form that the micro-kernel reads b in. A panel holds 16 columns, row after
+// row, and then a spare line. The rows are rounded up to a group, and the panels to an even number.
 func (b *buffer) panels(rows, cols int) grid {
 	panelLen := (roundUp(rows, groupLen) + 1) * lineLen
 	return grid{b.take(roundUp(cols, 2*lineLen) / lineLen * panelLen), lineLen, panelLen}
 }
 
-// A grid is a matrix of float32s, stored a line of columns at a time. With a
-// linePitch of lineLen, its rows are contiguous.
+// A grid is a matrix of float32s in scratch memory. Its columns lie in lines of 16. rowPitch is the distance
+// between rows, and linePitch that between the lines of a row. So with a linePitch of lineLen, each row is contiguous.
 type grid struct {
 	data                []float32
 	rowPitch, linePitch int
@@ -83,7 +83,7 @@ func (g grid) clear(rows, cols int) {
 
 func (g grid) hasContiguousRows() bool { return g.linePitch == lineLen }
 
-// view returns a grid whose rows are contiguous as a view.
+// view returns the grid as a view. Its rows must be contiguous.
 func (g grid) view() view { return rowsAt(spanOf(g.data), g.rowPitch) }
 
 func roundUp(n, unit int) int { return (n + unit - 1) / unit * unit }

@@ -57,8 +57,8 @@ func (p *product) regions(workers int) (rows, cols split) {
 	return rows, cols
 }
 
-// workers gives each goroutine at least some 50 µs of work, which is several
-// times what waking a thread costs.
+// workers returns how many goroutines the product repays. Each gets at least some 50 µs of work,
+// which is several times what waking a thread costs.
 func (p *product) workers() int {
 	// In multiplications: fetching a weight from memory takes as long as four.
 	const fetch, perWorker = 4, 3 << 20
@@ -69,10 +69,10 @@ func (p *product) workers() int {
 	return int(min(work/perWorker, float64(runtime.GOMAXPROCS(0))))
 }
 
-// computeInParallel takes p by value, so that only this path moves it to the heap.
+// computeInParallel computes the regions on several goroutines. It takes p by value, so that only this path moves it to the heap.
 //
-// Helpers treat a memory fault as the caller would. If that is to panic, the
-// caller does so for them, once all have stopped.
+// Mapped weights can fault, if their file is cut short. If the caller has asked for a panic in that case, a helper's
+// fault is raised in the caller, once all the helpers have stopped.
 func computeInParallel(p product, rows, cols split, workers int) {
 	var (
 		taken   atomic.Int64
@@ -120,7 +120,7 @@ func regionAt(i int, rows, cols split) (r region) {
 // the only one.
 type split struct{ total, unit, parts int }
 
-// splitOf returns the fewest parts of at most limit, plus the left-over.
+// splitOf cuts total into the fewest parts of at most limit. The last may be longer by less than a unit.
 func splitOf(total, limit, unit int) split {
 	if total <= limit {
 		return split{total, unit, min(total, 1)}

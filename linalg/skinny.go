@@ -22,9 +22,10 @@ const (
 	blockInputs = 4
 )
 
+// slabRows returns how many rows of this length make a slab.
 func slabRows(rowLen int) int { return max(1, slabLen/slabUnit/rowLen) * slabUnit }
 
-// sumDots takes each sum of a region as a dot product.
+// sumDots is the method byDots: it takes each sum of a region as a dot product.
 func (p *product) sumDots(sums grid, r region, s *scratch) {
 	passes := splitOf(p.k, inputLen, 4*groupLen)
 	if !p.b.isTurned {
@@ -48,10 +49,10 @@ func (p *product) sumDots(sums grid, r region, s *scratch) {
 	}
 }
 
-// dotSlab sets each input's sums with some rows of weights.
+// dotSlab sets the dot product of each input with each row of a slab of weights.
 func (p *product) dotSlab(sums grid, slab view, rows int, inputs grid, depth int) {
 	i := 0
-	// Even half empty, a block beats two passes.
+	// dotBlock takes four inputs. Even for two, it is quicker than going over the weights twice.
 	for ; i+2 <= p.m; i += blockInputs {
 		p.kernels.dotBlock(sums.corner(i, 0), slab, rows, inputs.corner(i, 0), depth)
 	}
@@ -60,7 +61,7 @@ func (p *product) dotSlab(sums grid, slab view, rows int, inputs grid, depth int
 	}
 }
 
-// sumRows makes the sums of a region by adding up multiples of the weights' rows.
+// sumRows is the method byRows: it makes the sums of a region by adding up multiples of the weights' rows.
 func (p *product) sumRows(sums grid, r region, s *scratch) {
 	for at, depth := range isa.Pieces(p.k, columnLen) {
 		inputs := s.a.grid(p.m, depth)

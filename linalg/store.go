@@ -57,7 +57,7 @@ func newStore(rows storedRows) *Store { return &Store{rows.weights(), rows, rows
 // It is how a Store that was saved and opened becomes writable again.
 //
 // The error is [errors.ErrUnsupported] if no Store has that encoding: if a row of w spans several
-// tiles or starts inside a block, or if w is a transpose of codes. So it is for a type that embeds an Operator.
+// tiles or starts inside a block, or if w is a transpose of codes. A type that embeds an Operator gets the same error.
 func StoreOf(w Operator) (*Store, error) {
 	own, err := ownWeights(w)
 	switch {
@@ -117,7 +117,7 @@ func (s *Store) Truncate(rows int) {
 	s.resize(rows)
 }
 
-// Grow makes room for so many more rows, so that appending them allocates nothing. It panics if rows is negative.
+// Grow makes room for that many more rows, so that appending them allocates nothing. It panics if rows is negative.
 func (s *Store) Grow(rows int) {
 	s.checkRoom(rows)
 	s.all.Span = s.rows.grow(rows)
@@ -180,7 +180,8 @@ func (s *Store) RowNorms(dst []float32) { s.all.RowNorms(dst) }
 // T returns the transpose of the rows that there are now, as a view.
 func (s *Store) T() Operator { return s.snapshot().T() }
 
-// Slice returns rows i to j-1, as a view. Like a slice of a slice, it may miss changes made after the Store has grown.
+// Slice returns rows i to j-1, as a view. When the Store grows it may move to new memory, as a Go slice
+// does. A view keeps the old memory, and so does not see rows that are changed after that.
 func (s *Store) Slice(i, j int) Operator { return s.snapshot().Slice(i, j) }
 
 // snapshot returns the present rows in a form that appending does not touch.

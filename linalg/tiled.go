@@ -5,11 +5,12 @@ import (
 	"github.com/half/half/internal/scaled"
 )
 
-// A tiling is the state of one region's product by tiles.
+// A tiling is the state of the method byTiles, while it computes one region of c.
 //
-// It packs b a slab of k at a time, to stay in L2, and then a strip of a's rows
-// for each pass in the slab. The narrower the region, the more passes a slab has,
-// and the longer the runs in which a is read.
+// The sum over k is cut into slabs, and each slab into passes of tileDepth terms. A slab of b is packed
+// once, and stays in L2. The region's rows are cut into bands, and each band into strips. For each pass,
+// a strip of a is packed, and the micro-kernel multiplies it by the slab, a small tile of sums at a time.
+// A narrower region has deeper slabs, so that a is read in longer runs.
 type tiling struct {
 	*product
 	region
@@ -28,7 +29,7 @@ type tiling struct {
 // rowScales has a scale for each row of a tile.
 type rowScales [12]float32
 
-// multiplyByTiles keeps the region's sums in float32 until k is done.
+// multiplyByTiles computes a region of c. Its sums stay in float32 until all of k has been added.
 func (p *product) multiplyByTiles(r region, s *scratch) {
 	size := p.kernels
 	band := min(size.bandRows, roundUp(r.rows, size.tileRows))
@@ -74,10 +75,12 @@ func (p *product) multiplyByTiles(r region, s *scratch) {
 	}
 }
 
+// suitsPairs reports whether the types of both operands allow VDPBF16PS.
 func (t *tiling) suitsPairs() bool {
 	return t.b.packed == nil && (t.decodes || t.a.holdsBF16s()) && t.kernels.canTakePairs(t.b)
 }
 
+// finishBand mends any sums of a band that are in doubt, and stores the band in c.
 func (t *tiling) finishBand(band region, sums grid, s *scratch) {
 	if t.decodes && !sums.isFinite(band.rows, band.cols) {
 		byInputs := t.turned()
@@ -109,6 +112,7 @@ func (t *tiling) packA(top, rows, at, depth int, s *scratch) {
 	src.pack(t.packedA, rows, depth, &s.stage)
 }
 
+// packB packs the slab of b, as pairs of BF16s or as float32s.
 func (t *tiling) packB(byPairs bool, s *scratch) {
 	src := t.b.corner(t.start, t.col)
 	t.byPairs = byPairs
@@ -121,8 +125,8 @@ func (t *tiling) packB(byPairs bool, s *scratch) {
 	src.pack(t.packedB, t.depth, t.cols, &s.stage)
 }
 
-// multiplyStrip adds the slab's terms to the sums of some rows from top on. When
-// it has prefetched the next of a, it goes on to later.
+// multiplyStrip adds the slab's terms to the sums of some rows from top on. Meanwhile the micro-kernel
+// prefetches the next part of a, and after that the memory in later.
 func (t *tiling) multiplyStrip(sums grid, top, rows int, later *lookahead, s *scratch) {
 	panels := roundUp(t.cols, lineLen) / lineLen
 	for at, depth := range isa.Pieces(t.depth, tileDepth) {
@@ -188,6 +192,7 @@ func (t *tiling) partAfter(top, rows, at int) lookahead {
 	return t.a.corner(t.row+top, at).lookahead(min(t.stripRows, t.rows-top), min(tileDepth, t.k-at))
 }
 
+// lookaheadOf returns the memory of the first rows×cols of a view.
 func lookaheadOf(v view, rows, cols int) lookahead {
 	if v.isTurned {
 		rows, cols = cols, rows
@@ -195,7 +200,7 @@ func lookaheadOf(v view, rows, cols int) lookahead {
 	return lookahead{uintptr(v.Start), rows, cols * v.Kind.Size(), v.pitch()}
 }
 
-// multiplyTilesGeneric works on 2×4 sums at a time, which fit any CPU's registers.
+// multiplyTilesGeneric is the portable micro-kernel. It works on 2×4 sums at a time, which fit any CPU's registers.
 func multiplyTilesGeneric(sums grid, rows int, a []float32, b grid, panels, depth int, add bool) {
 	for j := 0; j < panels*lineLen; j += 4 {
 		panel := b.data[b.index(0, j):]

@@ -15,8 +15,9 @@ type (
 	weightTables codec.WeightTables //nolint:unused // assembly reads it
 )
 
-// A dotJob is the arguments of the dot kernel. A round takes one row from each stream,
-// a tile at a time. A row of blocks counts as one tile. Distances are in bytes.
+// A dotJob is the arguments of the dot kernel. The kernel reads several runs of rows side by side, called
+// streams. In each round it takes the next row of every stream, a tile at a time.
+// A row of blocks counts as one tile. Distances are in bytes.
 type dotJob struct {
 	body   body
 	half   *codec.HalfPlan

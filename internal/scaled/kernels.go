@@ -45,7 +45,7 @@ const (
 	avx512Entry
 )
 
-// kernelSets has the widest first. Portable Go has no fused kernels, and widens its weights.
+// kernelSets lists the sets, the fastest first. Portable Go has no fused kernels, and widens its weights.
 var kernelSets = [...]kernelSet{
 	{needs: isa.AVX512 | isa.VBMI, entry: avx512Entry, dotInputs: 2, readsSixes: true},
 	{needs: isa.AVX2, entry: baseEntry, dotInputs: 2, readsSixes: true, readsAsHalf: true, orders: [bodies]orderName{

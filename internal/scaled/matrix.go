@@ -1,5 +1,8 @@
 // Package scaled is the matrix of packed codes with their scales. It quantises one,
-// widens its rows or columns, and multiplies by it. Callers check shapes.
+// widens its rows or columns, and multiplies by it. It trusts its callers to have checked all shapes.
+//
+// To multiply, a caller extends its [Window] to whole steps with [Window.InSteps], cuts that into [Matrix.Bands],
+// and makes a [Pass] over each band. kernels.go describes the kernels that a Pass runs.
 package scaled
 
 import (

@@ -9,7 +9,7 @@ import (
 // starts a byte and a block, in any format and scheme.
 const groupLen = 32
 
-// WidenRows is the one decoder. It has the bits of microfloat.WidenScaled and mx.Dequantize:
+// WidenRows sets dst to the values of a window, as this loop does. It has the bits of microfloat.WidenScaled and mx.Dequantize:
 //
 //	for i := range w.Rows {
 //		for j := range w.Cols {

@@ -78,7 +78,7 @@ func (l *layout) checkSizes(n int, elements, scales []byte) error {
 	return nil
 }
 
-// checked panics unless b is valid Blocks of n elements.
+// checked returns the layout of b's Scheme. It panics unless b is valid, and has n elements.
 func (b *Blocks) checked(n int) *layout {
 	l := b.Scheme.layout()
 	if b.Elements.Len != n {

@@ -76,7 +76,7 @@ func (b *Blocks) restore(read *Blocks) error {
 	return nil
 }
 
-// checkStored passes the zero Blocks.
+// checkStored returns an error unless the parts of b suit its Scheme and each other. The zero Blocks is valid.
 func (b *Blocks) checkStored() error {
 	switch {
 	case b.Scheme == 0 && b.Elements.Len == 0 && b.Scales.Len == 0:

@@ -49,6 +49,7 @@ func Quantize[S half.Float](dst *Blocks, src []S, o Options) {
 	}
 }
 
+// quantizeStaged quantises a src of another type than float32, by converting a piece at a time.
 func quantizeStaged[S half.Float](s *scaler, dst *Blocks, src []S) {
 	var floats [codec.BlocksLen]float32
 	for i, n := range isa.Pieces(len(src), len(floats)) {

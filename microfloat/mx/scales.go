@@ -39,8 +39,8 @@ const (
 	infBits      = 0xff << mantissaBits
 )
 
-// NVFP4's scales are kept among E4M3FN's normal values, whose bits are a
-// float32's, shortened and with a smaller bias.
+// These describe NVFP4's block scales, which are always normal values of E4M3FN. The code of such a value
+// is its float32 without the low 20 bits, less the difference of the two biases, 127 and 7.
 const (
 	largestE2M1   = 6
 	smallestScale = 0x1p-6
@@ -62,6 +62,7 @@ func TensorScale(maxAbs float32) float32 {
 	return 1
 }
 
+// isMagnitude reports whether x is finite and not negative.
 func isMagnitude(x float32) bool { return x >= 0 && x <= math.MaxFloat32 }
 
 // A scaler turns each block's amax into a scale code, and into the factor that
@@ -105,7 +106,7 @@ func newScaler(l *layout, o Options) scaler {
 }
 
 // scaleBlocks sets a code and a factor for each block of src. A block with a NaN
-// or an infinity is blank: its factor is 0, as no other's is.
+// or an infinity is called blank. It gets the factor 0, which no other block has.
 func (s *scaler) scaleBlocks(codes []byte, factors, src []float32) (isAnyBlank bool) {
 	shift := s.layout.blockShift
 	done, isAnyBlank := s.scaleVectors(codes, factors, src)
@@ -127,6 +128,7 @@ func (s *scaler) scaleBlocks(codes []byte, factors, src []float32) (isAnyBlank b
 	return isAnyBlank
 }
 
+// powerOfTwoScale returns an MX block's scale code, and the reciprocal of that scale. quotient is amax / divisor.
 func (s *scaler) powerOfTwoScale(quotient float32) (code byte, factor float32) {
 	var field uint32
 	if quotient > 0x1p-127 { // the carry would take every subnormal up to 2^-126
@@ -136,6 +138,8 @@ func (s *scaler) powerOfTwoScale(quotient float32) (code byte, factor float32) {
 	return byte(field), math.Float32frombits((2*127 - field) << mantissaBits)
 }
 
+// roundedScale returns an NVFP4 block's scale code, and the reciprocal of its whole scale. It rounds
+// quotient / tensorScale to the nearest E4M3FN, ties to even, in the bits of the float32.
 func (s *scaler) roundedScale(quotient float32) (code byte, factor float32) {
 	bits := math.Float32bits(min(max(quotient/s.tensorScale, smallestScale), largestScale))
 	bits = (bits + 1<<(droppedBits-1) - 1 + bits>>droppedBits&1) >> droppedBits

@@ -29,6 +29,7 @@ type format struct {
 
 func formatOf(f *microfloat.Format) format { return format{f, (*codec.Handle)(f).Format()} }
 
+// A layout is the facts of a Scheme.
 type layout struct {
 	name           string
 	element, scale format

@@ -13,14 +13,14 @@ type search struct {
 	count           int
 	lowest, highest int32 // the codes that may be picked
 
-	// A code plus toField, shifted left by dropped, is its scale as a float32. An
-	// MX code counts from the usual one.
+	// These turn a code into its scale: (code + toField) << dropped is the bits of that float32.
+	// For MX, the block is already divided by its usual scale, so the usual code is first subtracted.
 	toField, dropped int32
 
-	// NVFP4's power of two, and its tensor scale and reciprocal in those terms.
+	// NVFP4 multiplies every block by the same power of two. The tensor scale and its reciprocal are adjusted for that.
 	power, tensorScale, reciprocal float32
 
-	// Of the element format. Adding lift times a value's binade rounds the value.
+	// These describe the element format. To round a value to it, add lift times the value's binade, and subtract that again.
 	largest, smallestNormal, lift float32
 }
 
@@ -66,8 +66,8 @@ func (h *search) improveBlocks(codes []byte, factors, src []float32) {
 	}
 }
 
-// squaredError sums the even and the odd elements apart, as the kernels do. The
-// conversions forbid fusing.
+// squaredError returns the squared error of quantising a block with one scale. To give the kernels' bits, it sums the
+// even and the odd elements apart, and converts each product to float32, which keeps Go from fusing it with an addition.
 func (h *search) squaredError(values []float32, power, factor, scale float32) float32 {
 	var sums [2]float32
 	largest, smallestNormal := math.Float32bits(h.largest), math.Float32bits(h.smallestNormal)

@@ -41,7 +41,7 @@ func (b *Blocks) CurrentTensorScale() float32 {
 }
 
 // followsParent reports whether b is a slice that takes its scale from what it was cut from.
-// It is not once that has been given other bytes, as reading JSON into it does.
+// That ends if the caller assigns b's TensorScale, or if the parent gets other bytes, as when JSON is read into it.
 func (b *Blocks) followsParent() bool {
 	parent := b.origin.parent
 	if parent == nil || math.Float32bits(load(&b.TensorScale)) != math.Float32bits(load(&b.origin.inherited)) {
