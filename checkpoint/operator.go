@@ -18,7 +18,7 @@ import (
 // among the ones before, such as an expert. The errors are those of [Model.Float32s].
 //
 // It multiplies by the stored codes. Under Mmap it does not copy them, except
-// for ComfyUI's reordered ones. Where a second scale divides, its rows may differ
+// for ComfyUI's reordered ones. Where NVFP4's tensor scale is stored as a divisor, its rows may differ
 // from Float32s by two units in the last place. A plain F16 or BF16 weight
 // follows the Policy: ask for KeepNative to spare memory and time.
 func (m *Model) Operator(name string, index ...int) (linalg.Operator, error) {

@@ -16,7 +16,7 @@ type Scheme string
 // All but FP8Block have compressed-tensors' layout and config, except that gpt-oss has
 // its own for MXFP4. Those with blocks pick their scales by mx.LeastError.
 const (
-	FP8      Scheme = "fp8"       // E4M3, with a scale for each row in the model's dtype, and inputs that the loader rounds to FP8
+	FP8      Scheme = "fp8"       // E4M3, with a scale for each row in the model's dtype; the loader rounds inputs to FP8
 	FP8Block Scheme = "fp8-block" // E4M3, with an F32 scale for each tile of 128×128, as DeepSeek has it
 	MXFP8    Scheme = "mxfp8"
 	MXFP4    Scheme = "mxfp4"
@@ -35,7 +35,7 @@ const (
 // It is an error too if transformers or vLLM is known to load the result wrongly and say nothing,
 // unless [Options.For] names the other. Where one fails with an error, [Report.Notices] says so.
 //
-// Layers that are fused at load share NVFP4's second scale. FP4 needs a BF16 model,
+// Layers that are fused at load share NVFP4's tensor scale. FP4 needs a BF16 model,
 // so wide tensors are then cast as by [Dequantize].
 func Quantize(ctx context.Context, in, out string, to Scheme, o Options) (*Report, error) {
 	i := slices.IndexFunc(convention.Schemes, func(s *convention.Scheme) bool { return s.Name == string(to) })

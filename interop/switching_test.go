@@ -107,7 +107,8 @@ func TestMilvus(t *testing.T) {
 	assert.Equal(t, oldBF16, newBF16)
 }
 
-// onnxruntime_go needs cgo. These bytes went into and came out of version 1.27, on ONNX Runtime 1.24, through a model that triples.
+// onnxruntime_go needs cgo. These bytes went into and came out of version
+// 1.27, on ONNX Runtime 1.24, through a model that triples.
 func TestONNXRuntimeBytes(t *testing.T) {
 	if binary.NativeEndian.Uint16([]byte{1, 0}) != 1 {
 		t.Skip("the bytes are from a little-endian machine")

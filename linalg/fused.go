@@ -7,7 +7,8 @@ import (
 )
 
 // These methods multiply by packed weights without storing them, in the kernels of package scaled. Those take whole steps of
-// columns, so the inputs are padded with zeros. A sum that they could get wrong comes out as a NaN, and mend.go works it out again.
+// columns, so the inputs are padded with zeros. A sum that they could get
+// wrong comes out as a NaN, and mend.go works it out again.
 
 // sumCodes is sumDots for packed weights.
 func (p *product) sumCodes(sums grid, r region, s *scratch) {

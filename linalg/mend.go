@@ -151,7 +151,8 @@ func (p *product) mendRows(sums grid, r region, s *scratch) {
 		open := s.open.take(r.cols) // the sums that may be wrong, and zeros for some that are not
 		copy(open, row)
 		if infinity := doubt.firstInfinity(one.a.Span, p.k, s); infinity >= 0 {
-			for j, weight := range element.Slice[float32](p.b.corner(infinity, r.col).elements(1, r.cols, &s.stage).Span, r.cols) {
+			weights := p.b.corner(infinity, r.col).elements(1, r.cols, &s.stage)
+			for j, weight := range element.Slice[float32](weights.Span, r.cols) {
 				if weight == 0 {
 					open[j] = 0
 				}

@@ -36,7 +36,8 @@ const leastSafeSquares, mostSafeSquares = 0x1p-80, 0x1p126
 func isSafeSumOfSquares(sum float32) bool { return sum >= leastSafeSquares && sum <= mostSafeSquares }
 
 // A row whose sum is not safe is summed again, times one of these powers of two. If the sum was too small, every element is
-// from 2^-149 to 2^-40, and then its square from 2^-118 to 2^100. If it was too large, it comes to between 2^-14 and 2^116 a term.
+// from 2^-149 to 2^-40, and then its square from 2^-118 to 2^100. If it was
+// too large, it comes to between 2^-14 and 2^116 a term.
 const gainForSmall, gainForLarge = 0x1p90, 0x1p-70
 
 // setNorms is RowNorms for at most longestRun rows.

@@ -64,7 +64,8 @@ func Linear[D, X Element](dst Matrix[D], x Matrix[X], w Operator) {
 	own.multiply(out, in, m)
 }
 
-// weightsOf returns the weights behind an Operator. isOwn is false for a type of another package, which may have changed any method.
+// weightsOf returns the weights behind an Operator. isOwn is false for a type
+// of another package, which may have changed any method.
 func weightsOf(w Operator) (own weights, isOwn bool) {
 	switch w := w.(type) {
 	case *weights:

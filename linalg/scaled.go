@@ -44,7 +44,7 @@ func checkedTile(shape scaled.Shape, f *microfloat.Format, tileRows, tileCols in
 
 // QuantizeTiles returns w in format f, in new memory, with a scale for each tile as
 // [NewScaled] has them. A tile's scale is f.Scale of its largest magnitude, and its
-// codes are those of [microfloat.NarrowScaled]. For a store of vectors, a tile of
+// codes are those of [microfloat.NarrowScaled]. For a set of vectors, a tile of
 // 1×w.Cols gives each its own scale.
 //
 // A NaN or an infinity is an error, and so is a value below zero for an unsigned

@@ -38,7 +38,8 @@ func (b *buffer) take(n int) []float32 {
 }
 
 // grid returns room for a matrix with contiguous rows. Each row has a spare cache line after it, which a kernel may
-// write into, and which keeps rows out of each other's cache sets. The rows are rounded up to four, since some kernels write that many.
+// write into, and which keeps rows out of each other's cache sets. The rows are
+// rounded up to four, since some kernels write that many.
 func (b *buffer) grid(rows, cols int) grid {
 	pitch := roundUp(cols, lineLen) + lineLen
 	return grid{b.take(roundUp(rows, 4) * pitch), pitch, lineLen}

@@ -37,7 +37,7 @@ type Storage struct {
 // StorageOf says how w's weights lie in memory. It returns [errors.ErrUnsupported] for a
 // type that embeds an Operator, since nothing shows what such a type adds to the weights.
 //
-// NVFP4 with a second scale for each row, as a [Store] has it, fits neither [NewScaled] nor [NewBlocks]
+// NVFP4 with a tensor scale for each row, as a [Store] has it, fits neither [NewScaled] nor [NewBlocks]
 // as it lies. It is described as tiles of 1×16, whose Scales are worked out into new memory.
 func StorageOf(w Operator) (Storage, error) {
 	own, err := ownWeights(w)

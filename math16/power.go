@@ -79,7 +79,8 @@ func sideOfPower(x, y, boundary float64) side {
 // A logarithm is twos × ln 2 + large + small, to about 58 bits.
 type logarithm struct{ twos, large, small float64 }
 
-// logarithmOf takes a positive x of few bits. With f as x's fraction near 1, and z as (f−1)/(f+1), ln f is 2 (z + z³/3 + z⁵/5 + …).
+// logarithmOf takes a positive x of few bits. With f as x's fraction near 1,
+// and z as (f−1)/(f+1), ln f is 2 (z + z³/3 + z⁵/5 + …).
 func logarithmOf(x float64) logarithm {
 	f, twos := math.Frexp(x)
 	if f < math.Sqrt2/2 {

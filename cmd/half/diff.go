@@ -130,7 +130,8 @@ func diffCells(g *group[compared]) []string {
 	}
 	verdict := "differs"
 	if first.Unequal > 0 {
-		verdict += fmt.Sprintf(", by no finite amount in %s", counted(g.total(func(w compared) int64 { return w.Unequal }), "place"))
+		places := g.total(func(w compared) int64 { return w.Unequal })
+		verdict += ", by no finite amount in " + counted(places, "place")
 		worst = g.worst(func(w compared) float64 { return float64(w.Unequal) })
 	}
 	if place := g.pointAt(worst); place != "" {

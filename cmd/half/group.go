@@ -51,7 +51,8 @@ func groupsOf[T tableItem](items []T, all bool) (groups []*group[T]) {
 		return name
 	}
 	byKey := map[[2]string]*group[T]{}
-	for _, item := range slices.SortedStableFunc(slices.Values(items), func(a, b T) int { return compareNaturally(nameOf(a), nameOf(b)) }) {
+	byName := func(a, b T) int { return compareNaturally(nameOf(a), nameOf(b)) }
+	for _, item := range slices.SortedStableFunc(slices.Values(items), byName) {
 		name, kind := item.label()
 		parts := strings.Split(name, ".")
 		key := [2]string{patternOf(parts), kind}

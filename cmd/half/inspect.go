@@ -101,7 +101,8 @@ func (l *listing) addWeights(path string, isUnscaled, withStats bool) error {
 		return nil
 	}
 	for _, w := range weights {
-		entry := listedWeight{Name: w.Name, DType: w.DType, Shape: w.Shape, Values: safetensors.Info{Shape: w.Shape}.Len(), Scaling: w.Scaling}
+		count := safetensors.Info{Shape: w.Shape}.Len()
+		entry := listedWeight{Name: w.Name, DType: w.DType, Shape: w.Shape, Values: count, Scaling: w.Scaling}
 		if withStats && w.Scaling != "" {
 			entry.stats, err = measureWeight(m, w)
 			if err != nil {
@@ -172,7 +173,8 @@ func (l *listing) printTensors(out page, withStats, all bool) {
 	out.row(heading...)
 	for _, g := range groupsOf(l.withoutStatsOfCodes(), all) {
 		first := g.members[0]
-		cells := []string{g.name(), string(first.DType), fmt.Sprint(first.Shape), byteSize(g.total(func(t listed) int64 { return t.Bytes }))}
+		size := g.total(func(t listed) int64 { return t.Bytes })
+		cells := []string{g.name(), string(first.DType), fmt.Sprint(first.Shape), byteSize(size)}
 		if withStats {
 			cells = append(cells, statsCells(g, func(t listed) *stats { return t.Stats })...)
 		}
@@ -180,7 +182,8 @@ func (l *listing) printTensors(out page, withStats, all bool) {
 	}
 }
 
-// withoutStatsOfCodes returns the tensors. The range of a quantised weight's packed bytes would say nothing, so those have no stats.
+// withoutStatsOfCodes returns the tensors. The range of a quantised weight's
+// packed bytes would say nothing, so those have no stats.
 func (l *listing) withoutStatsOfCodes() []listed {
 	isPlain := map[string]bool{}
 	for _, w := range l.Weights {

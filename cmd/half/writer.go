@@ -105,7 +105,8 @@ func (w *writer) print(r *checkpoint.Report, elapsed time.Duration) error {
 		printErrors(out, groupsOf(changes, w.listsAll))
 	} else {
 		for _, g := range groupsOf(changes, w.listsAll) {
-			out.row(fmt.Sprintf("clamped %s in %s", counted(g.total(func(c change) int64 { return c.Clamped }), "value"), g.name()))
+			clamped := g.total(func(c change) int64 { return c.Clamped })
+			out.row(fmt.Sprintf("clamped %s in %s", counted(clamped, "value"), g.name()))
 		}
 	}
 	var left []named

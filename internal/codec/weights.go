@@ -55,17 +55,20 @@ type WeightTables struct {
 	NibbleBytes [256][2][16]byte
 	// The same as float32s.
 	NibbleFloats [256][16]float32
-	// The same as whole BF16s, for VDPBF16PS. That flushes subnormals, so a weight below 2^-64 is a NaN here too, unless it is zero.
+	// The same as whole BF16s, for VDPBF16PS. That flushes subnormals, so a
+	// weight below 2^-64 is a NaN here too, unless it is zero.
 	NibbleWords [256][16]uint16
 	// By scale code: the scale.
 	Scales [256]float32
 	// By code: the two bytes of its value as a BF16.
 	LowBytes, HighBytes [256]byte
 
-	// HalfPlan is nil if the codes cannot be read as Halfs. If the format has its NaN in the place of -0, the plan reads that as -0.
+	// HalfPlan is nil if the codes cannot be read as Halfs. If the format has its
+	// NaN in the place of -0, the plan reads that as -0.
 	HalfPlan *HalfPlan
 
-	// A scale in this range takes no value to a subnormal, or past the largest float32. It is a binade short at each end, for rounding.
+	// A scale in this range takes no value to a subnormal, or past the largest
+	// float32. It is a binade short at each end, for rounding.
 	LeastScale, MostScale float32
 	// AboveValues is a power of two above every value, and at least 1.
 	AboveValues float32

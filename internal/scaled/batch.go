@@ -5,7 +5,8 @@ import "github.com/half/half/internal/isa"
 const (
 	// mostByDots is the most inputs for the dot kernel. From three on, a group of four is quicker, even part empty.
 	mostByDots = 2
-	// MostInBatch is the most inputs that Multiply takes. Beyond it, storing the weights once beats decoding them for every group.
+	// MostInBatch is the most inputs that Multiply takes. Beyond it, storing the
+	// weights once beats decoding them for every group.
 	MostInBatch = 24
 	// SmallestField is the least exponent field of any weight but zero, in a matrix that DecodesToBF16. See codec.WeightTables.
 	SmallestField = 127 - 64
@@ -41,7 +42,8 @@ func BatchLen(count, cols int) int {
 // TakesPairs reports whether a batch of so many inputs may be AsPairs, on a CPU that has VDPBF16PS.
 func (m *Matrix) TakesPairs(count int) bool { return count > mostByDots && m.DecodesToBF16() }
 
-// DecodesToBF16 reports whether the batch kernel has each of m's weights as a BF16, but for a float32 scale that it applies to sums.
+// DecodesToBF16 reports whether the batch kernel has each of m's weights as a
+// BF16, but for a float32 scale that it applies to sums.
 func (m *Matrix) DecodesToBF16() bool {
 	k := kernels()
 	body := k.bodyFor(m)
@@ -109,7 +111,8 @@ func (p *Pass) Multiply(sums []float32, pitch int, b *Batch) {
 	p.SpoilDoubtful(all)
 }
 
-// aimAtPart points a job at n columns of a band from col on, and its prefetches at what follows: the next columns, or the next band.
+// aimAtPart points a job at n columns of a band from col on, and its prefetches
+// at what follows: the next columns, or the next band.
 func (p *Pass) aimAtPart(job *stripJob, col, n int) {
 	p.aimAtCols(job, col, n)
 	job.codesAhead = p.m.codec.Size(n)

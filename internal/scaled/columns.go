@@ -7,12 +7,14 @@ import (
 	"github.com/half/half/internal/isa"
 )
 
-// Tiles of any width can be treated alike by giving each column a scale of its own. This file does that, and computes with the result.
+// Tiles of any width can be treated alike by giving each column a scale of its
+// own. This file does that, and computes with the result.
 
 // spreadLen is how many scales spreadScales writes at once, and so how far it may write past the end.
 const spreadLen = 8
 
-// spreadScales sets the scale of each of n columns. The first firstLen have the first scale, and then tileLen have each of the others.
+// spreadScales sets the scale of each of n columns. The first firstLen have the
+// first scale, and then tileLen have each of the others.
 func spreadScales(dst, scales []float32, n, firstLen, tileLen int) {
 	if tileLen == 1 {
 		copy(dst[:n], scales)

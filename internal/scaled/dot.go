@@ -67,7 +67,8 @@ func (p *Pass) multiplyByDots(sums Sums, inputs []float32) {
 	}
 }
 
-// isSpoiled reports whether a kernel set every bit of a sum. It does that to a whole round, if an 8-bit code in it is no finite Half.
+// isSpoiled reports whether a kernel set every bit of a sum. It does that to a
+// whole round, if an 8-bit code in it is no finite Half.
 func isSpoiled(sum float32) bool { return math.Float32bits(sum) == math.MaxUint32 }
 
 // newDotJob sets what is the same for every row.

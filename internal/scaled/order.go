@@ -1,6 +1,7 @@
 package scaled
 
-// A kernel decodes a step's weights in whatever order is quickest. Putting the inputs in that order, once, spares shuffling every row.
+// A kernel decodes a step's weights in whatever order is quickest. Putting the
+// inputs in that order, once, spares shuffling every row.
 
 // An inputOrder says which of a step's inputs goes with each weight, as a body comes to them.
 type inputOrder [Step]uint8

@@ -89,7 +89,7 @@ const (
 	byTile   scaling = iota // in Scales, for each tile
 	byRow                   // in Scales, for each row of blocks
 	byTensor                // in the room, which has the tensor scale
-	byInputs                // in the room, which has a power of two; Go applies a scale to each column of the inputs, or of the sums
+	byInputs                // in the room, as one power of two; Go applies the scales to the inputs or the sums
 )
 
 // NewPass returns a pass over w, which InSteps gave. It must not be empty, nor have more than PassLen columns.

@@ -98,7 +98,8 @@ func (m *Matrix) Quantize(read RowSource) error {
 	return nil
 }
 
-// A quantizer takes a matrix a row at a time. It takes each row a tile at a time, or if tiles are narrow, all its columns at once.
+// A quantizer takes a matrix a row at a time. It takes each row a tile at a
+// time, or if tiles are narrow, all its columns at once.
 type quantizer struct {
 	*Matrix
 	tiling Tiling

@@ -42,7 +42,8 @@
 // How many bytes after one input's step the next one's lies.
 #define INPUT (4*const_Step)
 
-// A USE takes w, the k-th register of a step's weights. own is each of the row's sums by turns, and input is that part of the first input.
+// A USE takes w, the k-th register of a step's weights. own is each of the row's
+// sums by turns, and input is that part of the first input.
 
 #define BY_FACTOR(w, k, own, input) VFMADD231PS factor, w, own
 #define BY_ITSELF(w, k, own, input) VFMADD231PS w, w, own

@@ -197,7 +197,8 @@ BODY(stripNibbles<>, FRAME)
 	READ_TWO_BLOCKS(1, row, scales) \
 	USE_NIBBLES(USE, 1, e, f, g, h)
 
-// READ_UNSCALED is READ_TWO_BLOCKS with the tables of the bare codes. It leaves each block's whole scale in its half of weightScale.
+// READ_UNSCALED is READ_TWO_BLOCKS with the tables of the bare codes. It leaves
+// each block's whole scale in its half of weightScale.
 #define READ_UNSCALED(at, row, scales) \
 	MOVBLZX        (at)scales, AX                                \
 	MOVBLZX        (at+2)scales, BX                              \

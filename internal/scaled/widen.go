@@ -94,7 +94,8 @@ func (m *Matrix) widenFromInsideGroup(dst []float32, pitch int, w Window) {
 	m.WidenRows(dst[kept:], pitch, Window{w.Row, w.Rows, w.Col + kept, w.Cols - kept})
 }
 
-// WidenColumn is WidenRows for one column, from a row down. It looks each code up, where a kernel would widen a whole group for it.
+// WidenColumn is WidenRows for one column, from a row down. It looks each code
+// up, where a kernel would widen a whole group for it.
 func (m *Matrix) WidenColumn(dst []float32, top, col int) {
 	if m.DividesByTensorScale {
 		m.WidenRows(dst, 1, Window{top, len(dst), col, 1})
@@ -203,7 +204,8 @@ func (m *Matrix) widenTiles(dst []float32, pitch int, w Window) {
 	}
 }
 
-// widenByColumns widens rows that share their tiles, which may have any width and any scales. A last group may run on into the next row.
+// widenByColumns widens rows that share their tiles, which may have any width and
+// any scales. A last group may run on into the next row.
 func (m *Matrix) widenByColumns(dst []float32, pitch int, w Window) {
 	const pieceLen = 512
 	var columnScales [pieceLen + spreadLen]float32

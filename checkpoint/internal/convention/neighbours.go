@@ -46,7 +46,8 @@ func (c *classifier) namesakeOf(t *source.Tensor) *source.Tensor {
 		return nil
 	}
 	stem := module + leaf[:word[0]-1]
-	return c.all.Find(stem, stem+"_blocks", stem+"_packed", strings.TrimSuffix(stem, "_weight"), strings.TrimSuffix(stem, "_global"))
+	return c.all.Find(stem, stem+"_blocks", stem+"_packed",
+		strings.TrimSuffix(stem, "_weight"), strings.TrimSuffix(stem, "_global"))
 }
 
 // namedAfter returns the tensors whose namesake is codes, apart from a bias.

@@ -70,7 +70,8 @@ var outside = regexp.MustCompile(`^` + OutsidePattern)
 // AnyNumber stands in a name for the number of any block or expert.
 const AnyNumber = "\x00"
 
-// WithAnyNumber puts AnyNumber in place of each part of a name that is a number, so that a layer has the same name in every block.
+// WithAnyNumber puts AnyNumber in place of each part of a name that is a
+// number, so that a layer has the same name in every block.
 func WithAnyNumber(name string) string {
 	parts := strings.Split(name, ".")
 	for i, part := range parts {

@@ -106,7 +106,8 @@ func (d *Destination) checkOpensAsNewModel(staying []string) error {
 		return nil
 	}
 	rivals := tensorfile.CandidatesAmong(staying)
-	return d.wouldStay(slices.Concat(rivals.Indexes, rivals.Files, rivals.Variants)[0], "the folder would not open as the new model")
+	first := slices.Concat(rivals.Indexes, rivals.Files, rivals.Variants)[0]
+	return d.wouldStay(first, "the folder would not open as the new model")
 }
 
 // checkSparesOtherConfigs refuses to change a config or a tokenizer that goes with weights that stay, in any format.

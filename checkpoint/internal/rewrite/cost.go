@@ -59,7 +59,8 @@ func measure[D, S half.Float](c *Cost, rounded []D, values []S) {
 
 var zeros [pieces.Len]float32
 
-// areFinite reports whether no value is a NaN or an infinity. Their dot product with zeros tells in one vector pass, since 0 × Inf is NaN.
+// areFinite reports whether no value is a NaN or an infinity. Their dot product
+// with zeros tells in one vector pass, since 0 × Inf is NaN.
 func areFinite(values []float32) bool {
 	for at, n := range isa.Pieces(len(values), len(zeros)) {
 		if linalg.Dot(values[at:at+n], zeros[:n]) != 0 {

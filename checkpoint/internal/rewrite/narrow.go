@@ -159,7 +159,8 @@ func (t tiling) work(j *job, k *worker, start, end int64) error {
 	return nil
 }
 
-// group quantises whole rows of tiles. It reads their values once for the scales, and again for the codes unless they are one piece.
+// group quantises whole rows of tiles. It reads their values once for the
+// scales, and again for the codes unless they are one piece.
 func (t tiling) group(j *job, k *worker, start, end int64) (err error) {
 	tileLen := int64(t.Tile.Len())
 	scales := k.tileScales.Take(int((end - start) / tileLen))

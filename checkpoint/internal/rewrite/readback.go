@@ -92,7 +92,8 @@ func (j *job) preview(p []byte, offset int64) error {
 	}
 	var reader values.Reader
 	floats, err := reader.Floats(j.Tensor, offset, len(p))
-	return cmp.Or(err, microfloat.Narrow(microfloat.Vector{Format: format, Len: len(p), Data: p}, floats, half.Rounding{Saturate: true}))
+	codes := microfloat.Vector{Format: format, Len: len(p), Data: p}
+	return cmp.Or(err, microfloat.Narrow(codes, floats, half.Rounding{Saturate: true}))
 }
 
 // listMisread adds each plain tensor that reread does not have as one to its shard's manifest.

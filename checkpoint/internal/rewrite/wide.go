@@ -114,7 +114,8 @@ func (c *choice) patternsFor(wide, quantised []string) (patterns []string) {
 	return slices.Compact(patterns)
 }
 
-// listedName returns the name under which a layer is listed. For an expert's that is the module of them all, which a loader makes one.
+// listedName returns the name under which a layer is listed. For an expert's
+// that is the module of them all, which a loader makes one.
 func listedName(layer string) string {
 	if module, _, _, isExpert := family.SplitExpert(layer); isExpert {
 		return module
