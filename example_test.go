@@ -118,7 +118,7 @@ func TestReadmeShowsTheExample(t *testing.T) {
 		require.True(t, found, path)
 		return strings.Fields(body)
 	}
-	for path, opening := range map[string]string{"example_test.go": "a slice:", "linalg/example_test.go": "packed vectors:"} {
+	for path, opening := range map[string]string{"example_test.go": "a slice:", "linalg/example_test.go": "as they are:"} {
 		require.Equal(t, between(path, "func Example() {", "\n}"), between("README.md", opening+"\n\n```go", "```"))
 	}
 }

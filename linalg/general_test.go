@@ -131,15 +131,50 @@ func TestASliceChecksItsOwnScales(t *testing.T) {
 	})
 }
 
-// The squares of these codes underflow, though those of the weights are ordinary.
-func TestTinyCodesWithLargeScales(t *testing.T) {
-	tiny := fixture.Must(microfloat.New(microfloat.Spec{ExponentBits: 2, MantissaBits: 1, BiasOffset: 73}))
+// The same for NVFP4 with a tensor scale for each row. The first scale makes subnormal weights. The second
+// would magnify what a sum of tiny inputs lost to underflow.
+func TestASliceChecksItsOwnTensorScales(t *testing.T) {
+	const rows, cols = 9, 128
 	kerneltest.EachPath(t, func(t *testing.T) {
 		rng := seeded()
-		values := NewMatrix(5, 128, fixture.Normal[float32](5*128, 1))
-		w := fixture.Must(QuantizeTiles(values, tiny, 1, 128))
-		reference{"tiny codes", 5, 128, rowsOf(w), 0x1p75}.check(t, w, generate(4*128, rng.NormFloat64), 1, 4)
+		for scale, size := range map[float32]float64{1e-44: 1e30, 1e30: 1e-44} {
+			scales := slices.Repeat([]float32{1}, rows)
+			scales[5] = scale
+			blocks := inBlocks(rng, mx.NVFP4, rows, cols).blocks
+			for i := range blocks.Scales.Data {
+				blocks.Scales.Data[i] = 0x0b // 11 × 2^-9
+			}
+			w := NewRowBlocks(rows, cols, blocks, scales).Slice(3, 8)
+			x := generate(27*cols, func() float64 { return size * rng.Float64() })
+			reference{fmt.Sprint(scale), 5, cols, rowsOf(w), 1}.check(t, w, x, 1, 4, 27)
+		}
 	})
+}
+
+// The weights are ordinary, but their codes are so small that their squares underflow, as do their products with small inputs.
+func TestTinyCodesWithLargeScales(t *testing.T) {
+	usePairs(t)
+	const rows, cols = 5, 128
+	values := NewMatrix(rows, cols, fixture.Normal[float32](rows*cols, 1))
+	for _, spec := range []microfloat.Spec{
+		{ExponentBits: 2, MantissaBits: 1, BiasOffset: 73},
+		{ExponentBits: 2, MantissaBits: 5, BiasOffset: 73},
+		{ExponentBits: 4, MantissaBits: 3, BiasOffset: 100},
+	} {
+		w := fixture.Must(QuantizeTiles(values, fixture.Must(microfloat.New(spec)), 1, cols))
+		kerneltest.EachPath(t, func(t *testing.T) {
+			x := normals(seeded(), 4*cols)
+			reference{fmt.Sprint(spec), rows, cols, rowsOf(w), 0x1p102}.check(t, w, x, 1, 4)
+
+			for i := range x {
+				x[i] *= 0x1p-30
+			}
+			want, got := NewMatrix[float32](4, rows, nil), NewMatrix[float32](4, rows, nil)
+			Linear(want, stored[float32](x, 4, cols, NoTrans, 0), w)
+			Linear(got, stored[bf16](x, 4, cols, NoTrans, 0), w)
+			kerneltest.RequireSame(t, want.Data, got.Data, spec)
+		})
+	}
 }
 
 func TestBF16InputsGiveTheBitsOfFloat32s(t *testing.T) {
@@ -189,12 +224,15 @@ func TestLongSumsDoNotDrift(t *testing.T) {
 		assert.InEpsilon(t, n*term, out[0], 1e-4, name)
 	}
 
-	// With a stride of 0, one row stands for many.
+	// With a stride of 0, one row stands for many. The factor gives the total of each piece more bits than a long sum keeps.
+	const factor = 1 + 0x1p-12
+	factors := slices.Repeat([]float32{factor}, n)
 	for _, s := range []shape{{1, 16, n}, {13, 16, n / 4}} {
 		c := NewMatrix[float32](s.m, s.n, nil)
-		p := product{m: s.m, n: s.n, k: s.k, alpha: 1, a: plain(rowsAt(spanOf(ones), 0)), b: plain(rowsAt(spanOf(terms), 0)), c: c.weights().view}
+		a, b := plain(rowsAt(spanOf(factors), 0)), plain(rowsAt(spanOf(terms), 0))
+		p := product{m: s.m, n: s.n, k: s.k, alpha: 1, a: a, b: b, c: c.weights().view}
 		p.compute()
-		assert.InEpsilon(t, float64(s.k)*term, c.Data[3], 2e-5, s)
+		assert.InEpsilon(t, float64(s.k)*term*factor, c.Data[3], 2e-5, s)
 	}
 }
 

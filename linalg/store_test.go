@@ -194,6 +194,19 @@ func TestViewsOfAStoreOutliveAppends(t *testing.T) {
 	}
 }
 
+func TestAViewKeepsTheMemoryThatAStoreOutgrew(t *testing.T) {
+	const cols = 100
+	for _, e := range encodings() {
+		s := e.empty(cols)
+		require.NoError(t, s.Append(fixture.Normal[float32](cols, 1)))
+		view := s.Slice(0, 1)
+		before := rowsOf(view)
+		s.Grow(1000)
+		require.NoError(t, s.SetRow(0, fixture.Normal[float32](cols, 2)))
+		assert.Equal(t, before, rowsOf(view), e.name)
+	}
+}
+
 func TestAppendAllocatesNothingAfterGrow(t *testing.T) {
 	row := fixture.Normal[float32](300, 1)
 	for _, e := range encodings() {

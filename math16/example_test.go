@@ -47,9 +47,9 @@ func ExampleTable_Map() {
 		return 0 // also for a NaN
 	})
 
-	pixels, bytes := make([]half.Half, 4), make([]uint8, 4)
+	pixels, levels := make([]half.Half, 4), make([]uint8, 4)
 	half.Convert(pixels, []float32{0, 0.18, 0.5, 4})
-	toSRGB.Map(bytes, pixels)
-	fmt.Println(bytes)
+	toSRGB.Map(levels, pixels)
+	fmt.Printf("%d\n", levels)
 	// Output: [0 118 188 255]
 }
