@@ -225,7 +225,7 @@ func TestLongSumsDoNotDrift(t *testing.T) {
 	}
 
 	// With a stride of 0, one row stands for many. The factor gives the total of each piece more bits than a long sum keeps.
-	const factor = 1 + 0x1p-12
+	const factor = 1 + 0x1p-13
 	factors := slices.Repeat([]float32{factor}, n)
 	for _, s := range []shape{{1, 16, n}, {13, 16, n / 4}} {
 		c := NewMatrix[float32](s.m, s.n, nil)

@@ -72,7 +72,8 @@ type WeightTables struct {
 	LeastScale, MostScale float32
 	// AboveValues is a power of two above every value, and at least 1.
 	AboveValues float32
-	// HasTinyValues says that a value is below 2^-30, so that its square could underflow before a scale has made up for that.
+	// HasTinyValues says that a value is below 2^-30, so that a product
+	// with it could underflow, or be flushed, before a scale has made up for that.
 	HasTinyValues bool
 }
 
