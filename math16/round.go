@@ -63,8 +63,9 @@ func boundaryNear(estimate float64, f *softfloat.Format) (boundary uint64, isNea
 	return raised &^ (spacing - 1), raised&(spacing-1) < 2*window && isOrdinary(estimate)
 }
 
-// isOrdinary reports whether x is finite, and not zero.
-func isOrdinary(x float64) bool { return x != 0 && x-x == 0 }
+// isOrdinary reports whether x is finite, and not zero. Testing x-x would not do: where x is a product,
+// the compiler may fuse the subtraction with it, and get what its rounding lost.
+func isOrdinary(x float64) bool { return x != 0 && math.Abs(x) <= math.MaxFloat64 }
 
 const quietNaN = 0x7ff8 << 48
 
