@@ -34,31 +34,31 @@ test-cross: cross-wasm cross-windows
 
 # HALF_EXEC tells the command's tests how to run the binary that they build, and
 # HALF_FEATURES says which kernels the CPU must get.
-emulated = HALF_FEATURES=$(3) HALF_EXEC="$(2)" GOARCH=$(1) go test -short -exec "$(2)" ./...
+emulated = HALF_FEATURES=$(3) HALF_EXEC="$(2)" GOARCH=$(1) go test -short -exec "$(2)" $(4)
+
+# These packages have every kernel, so they are all that an older amd64 CPU could change.
+NUMERIC := . ./linalg ./math16 ./microfloat/... $(addprefix ./internal/,codec decimal odd scaled)
 
 # Without the features that qemu would warn that it lacks.
 HASWELL := Haswell-noTSX,-pcid,-x2apic,-tsc-deadline,-invpcid
 
 cross-arm64:
-	$(call emulated,arm64,qemu-aarch64 -cpu cortex-a53,neon)
+	$(call emulated,arm64,qemu-aarch64 -cpu cortex-a53,neon,./...)
 cross-arm64-max:
 	HALF_FEATURES=neon+fp16+fhm GOARCH=arm64 go test -short -exec "qemu-aarch64 -cpu max,pauth=off" \
 		-run 'Features|Kernel|Elementwise|Reduc|Dot|Cosine|Halfs' . ./internal/isa ./linalg
 cross-s390x:
-	$(call emulated,s390x,qemu-s390x,generic)
+	$(call emulated,s390x,qemu-s390x,generic,./...)
 cross-noavx:
-	$(call emulated,amd64,qemu-x86_64 -cpu Nehalem,generic)
+	$(call emulated,amd64,qemu-x86_64 -cpu Nehalem,generic,$(NUMERIC) ./internal/isa)
 cross-avx2:
-	$(call emulated,amd64,qemu-x86_64 -cpu $(HASWELL),avx2)
+	$(call emulated,amd64,qemu-x86_64 -cpu $(HASWELL),avx2,$(NUMERIC) ./internal/isa)
 cross-386:
 	GOARCH=386 go test -short ./...
 cross-purego:
 	go test -short -tags purego ./...
 cross-jsonv2:
 	GOEXPERIMENT=jsonv2 go test -short ./...
-
-# These systems run the numeric packages and safetensors.
-NUMERIC := . ./linalg ./math16 ./microfloat/... $(addprefix ./internal/,codec decimal odd scaled)
 
 cross-wasm:
 	PATH="$$PATH:$$(go env GOROOT)/lib/wasm" GOOS=js GOARCH=wasm go test -short $(NUMERIC) ./safetensors
@@ -83,7 +83,7 @@ cross-builds:
 # Needs no GPU, but the Debian packages in docs/gpu.md, and micromamba. A missing tool is a failure.
 # PoCL is named, since NVIDIA's OpenCL would load the stand-in for its driver.
 test-gpu: $(CUDA)
-	cd gpu && OCL_ICD_VENDORS=pocl.icd HALF_NEED_TOOLS=1 HALF_CUDA=$(CUDA) go test ./...
+	cd gpu && OCL_ICD_VENDORS=pocl.icd HALF_NEED_TOOLS=1 HALF_CUDA=$(CUDA) go test -timeout 20m ./...
 	cd gpu && go run ./examples/gemm && go run ./examples/linear
 	cd gpu && for target in $(OTHER_SYSTEMS) linux/arm64 linux/386; do \
 		GOOS=$${target%/*} GOARCH=$${target#*/} go build ./... || exit; \
