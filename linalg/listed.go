@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/half/half/internal/element"
 	"github.com/half/half/internal/isa"
 	"github.com/half/half/internal/scaled"
 )
@@ -47,8 +48,8 @@ func (w *weights) reduceListed(r reduction, dst []float32, rows []int, x []float
 		w.reduceCodes(r, dst, rows, x, s)
 		w.mendListed(r, dst, rows, x, s)
 	default:
-		for i, row := range rows {
-			dst[i] = w.reduceWidenedRow(r, row, x, s)
+		for first, count := range isa.Pieces(len(rows), widenedRows) {
+			w.reduceWidenedRows(r, dst[first:], rows[first:][:count], spanOf(x), s)
 		}
 	}
 	scratchPool.Put(s)
@@ -66,14 +67,32 @@ func (w *weights) reducePlainRows(r reduction, dst []float32, rows []int, x []fl
 	}
 }
 
-// reduceWidenedRow returns the reduction of one row of codes with x, from the values that Row gives.
-func (w *weights) reduceWidenedRow(r reduction, row int, x []float32, s *scratch) float32 {
-	var sum float64
-	for at, n := range isa.Pieces(w.cols, inputLen) {
-		values := w.corner(row, at).elements(1, n, &s.stage)
-		sum += float64(reduce(r, values.Span, spanOf(x[at:]), n, n).main)
+// widenedRows is how many listed rows are widened together.
+const widenedRows = 8
+
+// reduceWidenedRows is reduceListed for at most widenedRows rows of codes, from the values that Row gives.
+// A sum's bits do not depend on which rows go with it.
+func (w *weights) reduceWidenedRows(r reduction, dst []float32, rows []int, x element.Span, s *scratch) {
+	const depth = 1024 // The widened rows then stay in L1.
+	var totals [widenedRows]float64
+	var partial [widenedRows + 3]float32 // dotRows writes four sums at a time.
+	for at, n := range isa.Pieces(w.cols, depth) {
+		room := s.narrow.grid(len(rows), n+scaled.WidenPadding)
+		skipped := w.packed.WidenListed(room.data, room.rowPitch, w.corner(0, at).window(w.rows, n), rows)
+		values := room.view().corner(0, skipped)
+		if r == products {
+			dotRows(partial[:], values, len(rows), widened(s.stage.take(n), x.From(at)))
+		}
+		for i := range rows {
+			if r == differences {
+				partial[i] = reduce(r, values.at(i, 0), x.From(at), n, n).main
+			}
+			totals[i] += float64(partial[i])
+		}
 	}
-	return float32(sum)
+	for i := range rows {
+		dst[i] = float32(totals[i])
+	}
 }
 
 // mendListed works out again each sum that is in doubt.
@@ -82,9 +101,9 @@ func (w *weights) mendListed(r reduction, sums []float32, rows []int, x []float3
 		return
 	}
 	doubt := doubtAbout(spanOf(x), len(x))
-	for i, row := range rows {
+	for i := range rows {
 		if doubt.has(sums[i]) {
-			sums[i] = w.reduceWidenedRow(r, row, x, s)
+			w.reduceWidenedRows(r, sums[i:], rows[i:i+1], spanOf(x), s)
 		}
 	}
 }
@@ -167,7 +186,10 @@ func (w *weights) reduceColumns(r reduction, dst []float32, rows []int, x []floa
 
 // nextCluster returns n rows from top on that hold the first members of a sorted order. They are enough to fill a vector.
 func (w *weights) nextCluster(order, rows []int) (top, n, members int) {
-	const widestGap = 4 * scaled.Step // A stored row is read more slowly in shorter runs.
+	widestGap := lineLen
+	if isa.SIMD() {
+		widestGap = 4 * scaled.Step // A kernel reads so many unwanted columns in less time than it takes to start again.
+	}
 	top, last := rows[order[0]], rows[order[0]]
 	for _, i := range order {
 		if rows[i]-last > widestGap || rows[i]-top >= longestRun {

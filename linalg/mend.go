@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/half/half/internal/element"
-	"github.com/half/half/internal/isa"
 	"github.com/half/half/internal/scaled"
 )
 
@@ -74,9 +73,6 @@ type mending struct {
 	top   int  // the region's first row of weights
 }
 
-// mendedRows is how many rows are widened together.
-const mendedRows = 8
-
 func (m *mending) sum(row int) *float32 { return (*float32)(m.sums.at(0, row).Start) }
 
 // mendDots mends the sums of a region, each of which runs along a row of codes.
@@ -100,12 +96,12 @@ func (m *mending) mend(rows int, s *scratch) {
 	}
 	doubt := doubtAbout(m.a.at(m.input, 0), m.k)
 	infinity := doubt.firstInfinity(m.a.at(m.input, 0), m.k, s)
-	chosen := make([]int, 0, mendedRows)
+	chosen := make([]int, 0, widenedRows)
 	for row := first; row < rows && doubt != aboutNothing; row++ {
 		if doubt.has(*m.sum(row)) && (infinity < 0 || m.weightAt(row, infinity) != 0) {
 			chosen = append(chosen, row)
 		}
-		if len(chosen) == mendedRows || len(chosen) > 0 && row == rows-1 {
+		if len(chosen) == widenedRows || len(chosen) > 0 && row == rows-1 {
 			m.workOut(chosen, s)
 			chosen = chosen[:0]
 		}
@@ -119,22 +115,13 @@ func (m *mending) weightAt(row, col int) float32 {
 	return weight[0]
 }
 
-// workOut replaces the sums of some rows. A sum's bits do not depend on which rows go with it.
+// workOut replaces the sums of some rows, which are in order.
 func (m *mending) workOut(rows []int, s *scratch) {
-	const depth = 1024 // The widened rows then stay in L1.
-	var totals, partial [mendedRows + 3]float32
-	for at, n := range isa.Pieces(m.k, depth) {
-		weights, skipped := s.narrow.grid(mendedRows, n+scaled.WidenPadding), 0
-		for j, row := range rows {
-			skipped = m.b.packed.WidenGroups(weights.row(j), weights.rowPitch, m.b.corner(at, m.top+row).window(n, 1))
-		}
-		dotRows(partial[:], weights.view().corner(0, skipped), len(rows), widened(s.stage.take(n), m.a.at(m.input, at)))
-		for j := range rows {
-			totals[j] += partial[j]
-		}
-	}
+	var sums [widenedRows]float32
+	w := weights{m.b.corner(0, m.top).transposed(), rows[len(rows)-1] + 1, m.k}
+	w.reduceWidenedRows(products, sums[:], rows, m.a.at(m.input, 0), s)
 	for j, row := range rows {
-		*m.sum(row) = totals[j]
+		*m.sum(row) = sums[j]
 	}
 }
 

@@ -50,6 +50,7 @@ func (o operand) elements(rows, cols int, stage *buffer) view {
 	}
 	stored := o.window(rows, cols)
 	room := stage.grid(stored.Rows, stored.Cols+scaled.WidenPadding)
+	room.rowPitch = o.packed.GroupsPitch(room.rowPitch)
 	skipped := o.packed.WidenGroups(room.data, room.rowPitch, stored)
 	return view{spanOf(room.data[skipped:]), room.rowPitch, o.isTurned}
 }

@@ -17,19 +17,32 @@ type Rows struct {
 	ScalesPitch          int
 }
 
-// WidenRows is WidenScaled into float32s for each row, whose scale codes start at those of s. It chooses its route once.
-func WidenRows(f *Format, dst []float32, codes []byte, s Scales, r Rows) {
+// A RowWidener is WidenScaled into float32s, for row after row. It chooses its route once.
+type RowWidener struct{ j widening }
+
+// NewRowWidener returns a widener that reads the values of the scales afresh for each row.
+func NewRowWidener(f *Format, s Scales) RowWidener {
 	j := widening{format: f, decoder: f.decoder(true), scales: s, isScaled: true, limit: math.MaxFloat32}
 	j.chooseRoute()
-	isOneCall := j.route != byLookUp && j.isDirect && r.Len%groupLen == 0 && r.Len <= isa.ChunkLen
+	return RowWidener{j}
+}
+
+// Widen sets dst to the values of one row, whose scale codes start at those of the widener's Scales.
+func (w *RowWidener) Widen(dst []float32, codes []byte) {
+	j, n := &w.j, len(dst)
+	if j.route != byLookUp && j.isDirect && n%groupLen == 0 && n <= isa.ChunkLen {
+		j.groups(element.Float32Span(dst), codes, 0, n, j.packing)
+		return
+	}
+	j.run(element.Float32Span(dst), codes, 0, n)
+}
+
+// WidenRows widens each row of a rectangle. The first row's scale codes start at those of s.
+func WidenRows(f *Format, dst []float32, codes []byte, s Scales, r Rows) {
+	w := NewRowWidener(f, s)
 	for i := range r.Count {
-		to, from := element.Float32Span(dst[i*r.DstPitch:][:r.Len]), codes[i*r.CodesPitch:]
-		j.scales.codes = s.codes[i*r.ScalesPitch:]
-		if isOneCall {
-			j.groups(to, from, 0, r.Len, j.packing)
-		} else {
-			j.run(to, from, 0, r.Len)
-		}
+		w.j.scales.codes = s.codes[i*r.ScalesPitch:]
+		w.Widen(dst[i*r.DstPitch:][:r.Len], codes[i*r.CodesPitch:])
 	}
 }
 

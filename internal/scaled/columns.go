@@ -80,7 +80,11 @@ func (c combination) apply(dst, x, y []float32) {
 		c.applyVectors(dst[at:at+n], x[at:], y[at:])
 	}
 	for i := done; i < len(dst); i++ {
-		dst[i] = c.of(x[i], y[i])
+		result := c.of(x[i], y[i])
+		if c == weight && !(-math.MaxFloat32 <= result && result <= math.MaxFloat32) {
+			result = codec.Product(x[i], y[i])
+		}
+		dst[i] = result
 	}
 }
 
@@ -89,14 +93,13 @@ func (c combination) applyVectors(dst, x, y []float32) {
 	combineSIMD(&dst[0], &x[0], &y[0], len(dst), c)
 }
 
+// of combines two values, except that it leaves a weight as the plain product.
 func (c combination) of(x, y float32) float32 {
 	switch c {
 	case quotient:
 		return x / y
 	case largerMagnitude:
 		return math.Float32frombits(max(math.Float32bits(x)&^(1<<31), math.Float32bits(y)))
-	case weight:
-		return codec.Product(x, y)
 	}
 	return x * y
 }

@@ -36,13 +36,21 @@ func (m *Matrix) WidenRows(dst []float32, pitch int, w Window) {
 // WidenPadding is how many more columns than its window WidenGroups may write.
 const WidenPadding = 2 * groupLen
 
+// GroupsPitch returns the best pitch for WidenGroups, which is at most the roomy one. Short rows
+// of whole groups need no padding, and without it one call of a kernel widens them all.
+func (m *Matrix) GroupsPitch(roomy int) int {
+	const shortRow = 4 * groupLen
+	if m.Cols <= shortRow && m.Cols%groupLen == 0 {
+		return min(m.Cols, roomy)
+	}
+	return roomy
+}
+
 // WidenGroups is WidenRows for a dst with room to spare, and is quicker on short rows. It writes
 // whole groups, so the window starts some columns into each row of dst. It returns how many.
 func (m *Matrix) WidenGroups(dst []float32, pitch int, w Window) (skipped int) {
-	skipped = w.Col % groupLen
-	w.Col, w.Cols = w.Col-skipped, w.Cols+skipped
-	whole := w
-	whole.Cols = ceilDiv(w.Cols, groupLen) * groupLen
+	whole := w.inGroups()
+	skipped = w.Col - whole.Col
 	whole.Rows = max(0, min(w.Rows, m.rowsReaching(whole.Col+whole.Cols)-w.Row)) // These may run on into the next row.
 	const fewTiles = 8
 	switch {
@@ -51,32 +59,44 @@ func (m *Matrix) WidenGroups(dst []float32, pitch int, w Window) (skipped int) {
 		m.widenBlocks(dst, pitch, whole)
 	case m.tilesPerRow == 1:
 		m.widenOneTileAcross(dst, pitch, whole)
-	case m.Tile.Cols%groupLen == 0 && m.overhang.Cols == 0 && w.Cols/fewTiles <= m.Tile.Cols:
+	case m.Tile.Cols%groupLen == 0 && m.overhang.Cols == 0 && whole.Cols/fewTiles <= m.Tile.Cols:
 		m.widenTileByTile(dst, pitch, whole)
-	case m.Tile.Cols%(groupLen/2) != 0:
-		for top := 0; top < whole.Rows; top += m.rowsLeftInTile(w.Row + top) {
-			rows := min(whole.Rows-top, m.rowsLeftInTile(w.Row+top))
-			m.widenByColumns(dst[top*pitch:], pitch, Window{w.Row + top, rows, w.Col, whole.Cols})
-		}
 	default:
-		whole.Rows = 0
+		m.WidenRows(dst, pitch, whole)
 	}
 	if whole.Rows < w.Rows {
-		m.WidenRows(dst[whole.Rows*pitch:], pitch, Window{w.Row + whole.Rows, w.Rows - whole.Rows, w.Col, w.Cols})
+		m.WidenRows(dst[whole.Rows*pitch:], pitch, Window{w.Row + whole.Rows, w.Rows - whole.Rows, whole.Col, skipped + w.Cols})
 	}
 	return skipped
 }
 
-// widenTileByTile makes a call for each tile of each row. The tiles must be whole groups.
-func (m *Matrix) widenTileByTile(dst []float32, pitch int, w Window) {
-	f, firstLen := m.codec, m.Tile.Cols-w.Col%m.Tile.Cols
-	for i := range w.Rows {
-		values, codes, tile := dst[i*pitch:][:w.Cols], m.codesFrom(w.Row+i, w.Col), m.tileAt(w.Row+i, w.Col)
-		for at, end := 0, firstLen; at < w.Cols; at, end = end, end+m.Tile.Cols {
-			codec.WidenTimes(f, values[at:min(end, w.Cols)], codes[f.Size(at):], m.Scales[tile])
-			tile++
+// inGroups returns the window with its columns extended, on both sides, to whole groups.
+func (w Window) inGroups() Window {
+	skipped := w.Col % groupLen
+	w.Col -= skipped
+	w.Cols = ceilDiv(skipped+w.Cols, groupLen) * groupLen
+	return w
+}
+
+// WidenListed is WidenGroups for some rows of the window, in the order of the list.
+func (m *Matrix) WidenListed(dst []float32, pitch int, w Window, rows []int) (skipped int) {
+	whole := w.inGroups()
+	if m.hasBlocks() || m.tilesPerRow == 1 || whole.Cols > tiledRunLen {
+		for i, row := range rows {
+			m.WidenGroups(dst[i*pitch:], pitch, Window{w.Row + row, 1, w.Col, w.Cols})
+		}
+		return w.Col - whole.Col
+	}
+	run := m.newTiledRun(whole.Col, whole.Cols, new(tileTables))
+	reaching := m.rowsReaching(whole.Col + whole.Cols)
+	for i, row := range rows {
+		if w.Row+row < reaching {
+			run.widen(dst[i*pitch:], pitch, w.Row+row, 1)
+		} else {
+			m.WidenGroups(dst[i*pitch:], pitch, Window{w.Row + row, 1, w.Col, w.Cols})
 		}
 	}
+	return w.Col - whole.Col
 }
 
 // widenFromInsideGroup widens the window's first group whole, and keeps the end of it.
@@ -172,88 +192,6 @@ func (m *Matrix) widenDividedBlocks(dst []float32, codes, scaleCodes []byte, row
 		quotients[code] = codec.Product(scale/divisor, 1) // This makes every NaN the one that a table may hold.
 	}
 	codec.WidenRows(m.codec, dst, codes, codec.TableScales(&quotients, scaleCodes, m.Tile.Cols), rows)
-}
-
-// The kernels know only blocks, of a group or of half a group, with a one-byte scale
-// code. So tiles are passed off as blocks, whose codes number the tiles along the row.
-// tiledRunLen is as many elements as a byte can number the shorter blocks of.
-const tiledRunLen = 256 * groupLen / 2
-
-// widenTiles is WidenRows for a matrix in tiles, and at most tiledRunLen columns.
-func (m *Matrix) widenTiles(dst []float32, pitch int, w Window) {
-	firstLen := m.Tile.Cols - (m.overhang.Cols+w.Col)%m.Tile.Cols
-	if w.Cols <= firstLen {
-		m.widenOneTileAcross(dst, pitch, w)
-		return
-	}
-	var table [256]float32
-	var numbers [256]byte
-	blockLen := m.numberTiles(&numbers, firstLen, w.Cols)
-	tiles := 1 + ceilDiv(w.Cols-firstLen, m.Tile.Cols)
-	rows := codec.Rows{Len: w.Cols, DstPitch: pitch, CodesPitch: m.rowSize}
-	for top := 0; top < w.Rows; top += rows.Count {
-		rows.Count = min(w.Rows-top, m.rowsLeftInTile(w.Row+top))
-		scales := m.Scales[m.tileAt(w.Row+top, w.Col):][:tiles]
-		if blockLen > 0 && m.codec.TakesInTable(scales) {
-			copy(table[:], scales)
-			asBlocks := codec.TableScales(&table, numbers[:], blockLen)
-			codec.WidenRows(m.codec, dst[top*pitch:], m.codesFrom(w.Row+top, w.Col), asBlocks, rows)
-			continue
-		}
-		m.widenByColumns(dst[top*pitch:], pitch, Window{w.Row + top, rows.Count, w.Col, w.Cols})
-	}
-}
-
-// widenByColumns widens rows that share their tiles, which may have any width and
-// any scales. A last group may run on into the next row.
-func (m *Matrix) widenByColumns(dst []float32, pitch int, w Window) {
-	const pieceLen = 512
-	var columnScales [pieceLen + spreadLen]float32
-	for at, n := range isa.Pieces(w.Cols, pieceLen) {
-		col := w.Col + at
-		inRow := min(n, m.Cols-col)
-		scales := m.Scales[m.tileAt(w.Row, col) : m.tileAt(w.Row, col+inRow-1)+1]
-		spreadScales(columnScales[:], scales, inRow, m.Tile.Cols-(m.overhang.Cols+col)%m.Tile.Cols, m.Tile.Cols)
-		for i := range w.Rows {
-			values := dst[i*pitch+at:][:n]
-			codec.WidenTimes(m.codec, values, m.codesFrom(w.Row+i, col), 1)
-			weight.apply(values, values, columnScales[:])
-		}
-	}
-}
-
-func (m *Matrix) rowsLeftInTile(row int) int { return m.Tile.Rows - (m.overhang.Rows+row)%m.Tile.Rows }
-
-func (m *Matrix) widenOneTileAcross(dst []float32, pitch int, w Window) {
-	codes := m.codesFrom(w.Row, w.Col)
-	tile, rowsLeft := m.tileAt(w.Row, w.Col), m.rowsLeftInTile(w.Row)
-	for i := range w.Rows {
-		codec.WidenTimes(m.codec, dst[i*pitch:][:w.Cols], codes[i*m.rowSize:], m.Scales[tile])
-		rowsLeft--
-		if rowsLeft == 0 {
-			tile, rowsLeft = tile+m.tilesPerRow, m.Tile.Rows
-		}
-	}
-}
-
-// numberTiles sets the number of the tile that each block is in, along n columns
-// of which firstLen are in the first tile. It returns 0 if no blocks fit the tiles.
-func (m *Matrix) numberTiles(numbers *[256]byte, firstLen, n int) (blockLen int) {
-	for _, blockLen = range [...]int{groupLen, groupLen / 2} {
-		if firstLen%blockLen != 0 || m.Tile.Cols%blockLen != 0 {
-			continue
-		}
-		number, left := byte(0), firstLen
-		for block := range ceilDiv(n, blockLen) {
-			numbers[block] = number
-			left -= blockLen
-			if left == 0 {
-				number, left = number+1, m.Tile.Cols
-			}
-		}
-		return blockLen
-	}
-	return 0
 }
 
 func isFinite(x float32) bool { return x-x == 0 }
