@@ -70,6 +70,30 @@ func TestRandomShapesViewsAndBlemishes(t *testing.T) {
 	})
 }
 
+// A huge input overflows in the kernels before a small scale brings it down, so every sum is in doubt.
+// Only those whose columns have a NaN weight may stay NaNs, however many such columns there are.
+func TestNaNWeightsOfATransposeSpoilOnlyTheirOwnSums(t *testing.T) {
+	kerneltest.EachPath(t, func(t *testing.T) {
+		const rows, cols, skipped = 70, 224, 5
+		rng := seeded()
+		for _, spoiled := range [][]int{{40}, {7, 100}, {6, 40, 70, 100, 130, 170}} {
+			tiles, blocks := inTiles(rng, microfloat.E4M3FN, rows, cols, 1, cols), inBlocks(rng, mx.NVFP4, rows, cols)
+			tiles.scales[30] = 0x1p-30
+			blocks.blocks.TensorScale = 0x1p-30
+			for i, col := range spoiled {
+				at := (2+11*i)*cols + col // The first is in a row that the view leaves out.
+				tiles.codes.Data[at], blocks.blocks.Scales.Data[at/16] = 0x7f, 0x7f
+			}
+			x := generate(2*(rows-skipped), rng.NormFloat64)
+			x[30-skipped] = 0x1p126
+			for _, q := range []*quantized{tiles, blocks} {
+				r := q.reference().slice(skipped, rows).transposed().slice(skipped, cols)
+				r.check(t, q.operator().Slice(skipped, rows).T().Slice(skipped, cols), x, 1, 2)
+			}
+		}
+	})
+}
+
 func TestThinMatrices(t *testing.T) {
 	kerneltest.EachPath(t, func(t *testing.T) {
 		rng := seeded()

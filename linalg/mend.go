@@ -145,12 +145,38 @@ func (p *product) mendRows(sums grid, r region, s *scratch) {
 				}
 			}
 		}
+		if doubt != aboutNothing {
+			p.settleNaNWeights(open, r, s)
+		}
 		for start, n := range runsWhere(open, scaled.Step, doubt.has) {
 			one.sumRows(grid{again[:], 0, lineLen}, region{rows: 1, col: r.col + start, cols: n}, s)
 			for j, sum := range open[start:][:n] {
 				if doubt.has(sum) {
 					row[start+j] = again[j]
 				}
+			}
+		}
+	}
+}
+
+// settleNaNWeights sets to zero those open sums that are rightly NaNs, since their columns have a NaN weight.
+// Searching a column for one is far quicker than widening it with its neighbours, unless there are many to search.
+func (p *product) settleNaNWeights(open []float32, r region, s *scratch) {
+	const mostSearches = 4
+	for range mostSearches {
+		col := slices.IndexFunc(open, func(sum float32) bool { return sum != sum })
+		if col < 0 {
+			return
+		}
+		stored := p.b.corner(0, r.col+col).window(p.k, 1)
+		row := p.b.packed.RowOfNaN(stored.Row, stored.Rows, stored.Col)
+		if row < 0 {
+			return
+		}
+		weights := p.b.corner(row, r.col).elements(1, r.cols, &s.stage)
+		for j, weight := range element.Slice[float32](weights.Span, r.cols) {
+			if weight != weight && open[j] != open[j] {
+				open[j] = 0
 			}
 		}
 	}

@@ -165,3 +165,28 @@ func (p *Pass) spoilListed(sums []float32, rows []int) {
 		}
 	}
 }
+
+// RowOfNaN returns one of so many rows from top on, counted from top, in which a column's code or its block's
+// scale is a NaN. It returns -1 if it finds none. It does not look at float32 scales, nor at codes of under 8 bits.
+func (m *Matrix) RowOfNaN(top, rows, col int) int {
+	if m.hasBlocks() {
+		scaleCodes := m.ScaleCodes.Data[m.tileAt(top, col):]
+		if row := indexOfNaN(codecOf(m.ScaleCodes).Values(), scaleCodes, m.tilesPerRow, rows); row >= 0 {
+			return row
+		}
+	}
+	if m.codec.Width() < 8 {
+		return -1
+	}
+	return indexOfNaN(m.codec.Values(), m.codesFrom(top, col), m.rowSize, rows)
+}
+
+// indexOfNaN searches n codes that lie pitch apart.
+func indexOfNaN(values *[256]float32, codes []byte, pitch, n int) int {
+	for i := range n {
+		if value := values[codes[i*pitch]]; value != value {
+			return i
+		}
+	}
+	return -1
+}
