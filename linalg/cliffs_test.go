@@ -144,7 +144,7 @@ func BenchmarkCliffs(b *testing.B) {
 		workload
 		ratio float64
 	}
-	results := make([]result, 600)
+	results := make([]result, 3000)
 	for b.Loop() {
 		rng := seeded()
 		for i := range results {

@@ -94,6 +94,20 @@ func TestNaNWeightsOfATransposeSpoilOnlyTheirOwnSums(t *testing.T) {
 	})
 }
 
+// The kernels read this format's NaN as a zero, so it must be searched for, in a few columns of long rows too.
+func TestANarrowViewFindsANaNInThePlaceOfNegativeZero(t *testing.T) {
+	kerneltest.EachPath(t, func(t *testing.T) {
+		const rows, cols, from, to = 40, 500, 200, 250
+		rng := seeded()
+		q := inTiles(rng, microfloat.E4M3FNUZ, rows, cols, 1, cols)
+		q.codes.Data[17*cols+230] = 0x80
+		r, w := q.reference().transposed().slice(from, to), q.operator().T().Slice(from, to)
+		x := generate(2*cols, rng.NormFloat64)
+		r.check(t, w, x, 1, 2)
+		r.transposed().check(t, w.T(), x, 1, 2)
+	})
+}
+
 func TestThinMatrices(t *testing.T) {
 	kerneltest.EachPath(t, func(t *testing.T) {
 		rng := seeded()

@@ -73,20 +73,28 @@ func (p *Pass) Misreads(row int) bool {
 	return p.hasHiddenNaN() && p.findsHiddenNaN(row, 1)
 }
 
-// findsHiddenNaN searches some rows of 8-bit codes, and whatever lies between them.
+// findsHiddenNaN searches some rows of 8-bit codes. Unless they lie far apart, it also searches what is between them.
 func (p *Pass) findsHiddenNaN(top, rows int) bool {
 	const negativeZero = 0x80
 	m := p.m
-	size := (rows-1)*m.rowSize + min(p.Cols, m.Cols-p.Col)
-	return bytes.IndexByte(m.codesFrom(p.Row+top, p.Col)[:size], negativeZero) >= 0
+	codes, cols := m.codesFrom(p.Row+top, p.Col), min(p.Cols, m.Cols-p.Col)
+	if m.Cols <= 2*p.Cols {
+		return bytes.IndexByte(codes[:(rows-1)*m.rowSize+cols], negativeZero) >= 0
+	}
+	for i := range rows {
+		if bytes.IndexByte(codes[i*m.rowSize:][:cols], negativeZero) >= 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // IsOrdinary reports whether every row of the pass can be trusted. It is far quicker than asking about each.
 func (p *Pass) IsOrdinary() bool {
 	m := p.m
 	switch {
-	case p.hasHiddenNaN() && (m.Cols > 2*p.Cols || p.findsHiddenNaN(0, p.Rows)):
-		return false // Parts of long rows are better searched one by one.
+	case p.hasHiddenNaN() && p.findsHiddenNaN(0, p.Rows):
+		return false
 	case p.scaling == byRow:
 		return shrinkingScales.hasAll(m.Scales[p.Row:][:p.Rows])
 	case p.scaling != byTile:
