@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/ebitengine/purego v0.11.3
-	github.com/half/half v0.0.0-20261231103610-760e12f6c691
+	github.com/half/half v0.0.0-20261231123141-a0c0432cc875
 	github.com/stretchr/testify v1.12.1
 	golang.org/x/sys v0.51.0
 )
