@@ -11,15 +11,13 @@ import (
 // A sum from the fused kernels that is not finite may be wrong. This file works such sums out again from widened weights.
 // It widens only the rows or the columns that they belong to.
 
-func isFinite(x float32) bool { return x-x == 0 }
-
 // allFinite reports whether no value is a NaN or an infinity.
 func allFinite(values []float32) bool {
 	// Either would spoil the sum of the squares, so one vector pass nearly always settles it.
-	if len(values) >= groupLen && isFinite(total(spanOf(values), len(values), ofSquares)) {
+	if len(values) >= groupLen && element.IsFinite(total(spanOf(values), len(values), ofSquares)) {
 		return true
 	}
-	return !slices.ContainsFunc(values, func(x float32) bool { return !isFinite(x) })
+	return !slices.ContainsFunc(values, func(x float32) bool { return !element.IsFinite(x) })
 }
 
 func (g grid) isFinite(rows, cols int) bool {
@@ -44,14 +42,14 @@ func doubtAbout(input element.Span, n int) doubt {
 	switch least, greatest := extremes(input, n); {
 	case least != least:
 		return aboutNothing
-	case !isFinite(least) || !isFinite(greatest):
+	case !element.IsFinite(least) || !element.IsFinite(greatest):
 		return aboutNaNs
 	}
 	return aboutNotFinite
 }
 
 func (d doubt) has(sum float32) bool {
-	return d == aboutNotFinite && !isFinite(sum) || d == aboutNaNs && sum != sum
+	return d == aboutNotFinite && !element.IsFinite(sum) || d == aboutNaNs && sum != sum
 }
 
 // firstInfinity returns the index of one in the input, or -1. A sum is rightly a NaN if that
@@ -59,7 +57,7 @@ func (d doubt) has(sum float32) bool {
 func (d doubt) firstInfinity(input element.Span, n int, s *scratch) int {
 	for at := 0; d == aboutNaNs && at < n; at += stageLen {
 		if values := widened(s.stage.take(min(stageLen, n-at)), input.From(at)); !allFinite(values) {
-			return at + slices.IndexFunc(values, func(x float32) bool { return !isFinite(x) })
+			return at + slices.IndexFunc(values, func(x float32) bool { return !element.IsFinite(x) })
 		}
 	}
 	return -1
@@ -88,7 +86,7 @@ func (p *product) mendDots(sums view, r region, s *scratch) {
 // mend looks through the sums of so many rows.
 func (m *mending) mend(rows int, s *scratch) {
 	first := 0
-	for first < rows && isFinite(*m.sum(first)) {
+	for first < rows && element.IsFinite(*m.sum(first)) {
 		first++
 	}
 	if first == rows {

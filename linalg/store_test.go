@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/half/half/internal/element"
 	"github.com/half/half/internal/testkit/fixture"
 	"github.com/half/half/internal/testkit/kerneltest"
 	"github.com/half/half/microfloat"
@@ -124,7 +125,7 @@ func TestStoreRefusesWhatItCannotHold(t *testing.T) {
 		refuse(empty(100), midpoint)
 		s := empty(1)
 		require.NoError(t, s.Append([]float32{math.Nextafter32(midpoint, 0)}))
-		assert.True(t, isFinite(rowsOf(s)[0]))
+		assert.True(t, element.IsFinite(rowsOf(s)[0]))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/element"
 	"github.com/half/half/internal/isa"
 	"github.com/half/half/internal/odd"
 	"github.com/half/half/internal/softfloat"
@@ -98,10 +99,8 @@ func narrowDoubles(j *narrowing, dst []byte, src []float64) {
 	}
 }
 
-func isFinite(x float32) bool { return x-x == 0 }
-
 // isRegular reports whether x is finite and not zero.
-func isRegular(x float32) bool { return x != 0 && isFinite(x) }
+func isRegular(x float32) bool { return x != 0 && element.IsFinite(x) }
 
 // narrowFloats takes any type but float64.
 func narrowFloats[S half.Float](j *narrowing, dst []byte, src []S, at int) {

@@ -108,7 +108,7 @@ func (f *Format) newWeightTables(scales *[256]float32) *WeightTables {
 	for i, scale := range scales {
 		for code, x := range f.Values()[:1<<f.width] {
 			weight := x * scale
-			isExact := !isFinite(x) || float64(weight) == float64(x)*float64(scale)
+			isExact := !element.IsFinite(x) || float64(weight) == float64(x)*float64(scale)
 			if !isExact {
 				t.Scales[i] = quietNaN
 			}

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/half/half/internal/codec"
+	"github.com/half/half/internal/element"
 	"github.com/half/half/internal/isa"
 )
 
@@ -81,7 +82,7 @@ func (c combination) apply(dst, x, y []float32) {
 	}
 	for i := done; i < len(dst); i++ {
 		result := c.of(x[i], y[i])
-		if c == weight && !(-math.MaxFloat32 <= result && result <= math.MaxFloat32) {
+		if c == weight && !element.IsFinite(result) {
 			result = codec.Product(x[i], y[i])
 		}
 		dst[i] = result

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/half/half"
+	"github.com/half/half/internal/element"
 	"github.com/half/half/internal/isa"
 	"github.com/half/half/microfloat"
 )
@@ -145,7 +146,7 @@ func (q *quantizer) narrow(row int) error {
 
 // CheckFinite names the first value that is a NaN or an infinity. The values start at flat index at.
 func CheckFinite(values []float32, at int64) error {
-	i := slices.IndexFunc(values, func(x float32) bool { return !isFinite(x) })
+	i := slices.IndexFunc(values, func(x float32) bool { return !element.IsFinite(x) })
 	if i < 0 {
 		return nil
 	}

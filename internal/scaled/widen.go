@@ -193,5 +193,3 @@ func (m *Matrix) widenDividedBlocks(dst []float32, codes, scaleCodes []byte, row
 	}
 	codec.WidenRows(m.codec, dst, codes, codec.TableScales(&quotients, scaleCodes, m.Tile.Cols), rows)
 }
-
-func isFinite(x float32) bool { return x-x == 0 }
