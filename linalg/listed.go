@@ -82,11 +82,12 @@ func (w *weights) reduceWidenedRows(r reduction, dst []float32, rows []int, x el
 		values := room.view().corner(0, skipped)
 		if r == products {
 			dotRows(partial[:], values, len(rows), widened(s.stage.take(n), x.From(at)))
-		}
-		for i := range rows {
-			if r == differences {
+		} else {
+			for i := range rows {
 				partial[i] = reduce(r, values.at(i, 0), x.From(at), n, n).main
 			}
+		}
+		for i := range rows {
 			totals[i] += float64(partial[i])
 		}
 	}

@@ -33,7 +33,7 @@ func NewScaled(rows, cols int, codes microfloat.Vector, tileRows, tileCols int, 
 
 // checkedTile cuts a tile down to the matrix. It panics unless the tile has a size, and a row is whole bytes.
 func checkedTile(shape scaled.Shape, f *microfloat.Format, tileRows, tileCols int) scaled.Shape {
-	if shape.Cols%8*f.Width()%8 != 0 {
+	if scaled.WholeBytes(f, shape.Cols) != shape.Cols {
 		panic(fmt.Sprintf("linalg: a row of %d codes in %v is not whole bytes", shape.Cols, f))
 	}
 	if tileRows < min(shape.Rows, 1) || tileCols < min(shape.Cols, 1) {

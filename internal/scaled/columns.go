@@ -39,7 +39,7 @@ func (p *Pass) setColumnScales() {
 	n := min(p.Cols, m.Cols-p.Col)
 	dst := resized(p.room.columnScales, p.Cols+spreadLen)
 	p.room.columnScales = dst
-	spreadScales(dst, scales, n, m.Tile.Cols-p.Col%m.Tile.Cols, m.Tile.Cols)
+	spreadScales(dst, scales, n, m.colsLeftInTile(p.Col), m.Tile.Cols)
 	clear(dst[n:])
 	if safe := m.tileScales(); !safe.hasAll(scales) {
 		for i, scale := range dst {

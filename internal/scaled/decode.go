@@ -52,7 +52,7 @@ func (p *Pass) ScalesAt(scales []float32, top, col int) (cols int) {
 	across := 0
 	if p.hasTilesAcross() {
 		across = (p.Col+col)/p.m.Tile.Cols - p.tileAt
-		cols = p.m.Tile.Cols - (p.Col+col)%p.m.Tile.Cols
+		cols = p.m.colsLeftInTile(p.Col + col)
 	}
 	for i := range scales {
 		if across == 0 {

@@ -13,10 +13,13 @@ const PassLen = isa.ChunkLen / dotStreams
 
 // InSteps returns the window with its columns extended, on both sides, to whole steps. So it may
 // reach past the end of a row, into the next. The caller gives the extra columns inputs of zero.
-func (w Window) InSteps() Window {
-	skipped := w.Col % Step
+func (w Window) InSteps() Window { return w.inWhole(Step) }
+
+// inWhole returns the window with its columns extended, on both sides, to whole units. The unit is a power of two.
+func (w Window) inWhole(unit int) Window {
+	skipped := w.Col % unit
 	w.Col -= skipped
-	w.Cols = (skipped + w.Cols + Step - 1) &^ (Step - 1)
+	w.Cols = (skipped + w.Cols + unit - 1) &^ (unit - 1)
 	return w
 }
 
@@ -268,8 +271,7 @@ func (p *Pass) stepsInTiles(col, n int) (first, later int) {
 	if !p.hasTilesAcross() {
 		return n / Step, 0
 	}
-	tileCols := p.m.Tile.Cols
-	return (tileCols - (p.Col+col)%tileCols) / Step, tileCols / Step
+	return p.m.colsLeftInTile(p.Col+col) / Step, p.m.Tile.Cols / Step
 }
 
 // halfUnit returns how many times too small a code comes out of decoding. It is 1 unless the kernels read codes as Halfs.

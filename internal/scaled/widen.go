@@ -49,7 +49,7 @@ func (m *Matrix) GroupsPitch(roomy int) int {
 // WidenGroups is WidenRows for a dst with room to spare, and is quicker on short rows. It writes
 // whole groups, so the window starts some columns into each row of dst. It returns how many.
 func (m *Matrix) WidenGroups(dst []float32, pitch int, w Window) (skipped int) {
-	whole := w.inGroups()
+	whole := w.inWhole(groupLen)
 	skipped = w.Col - whole.Col
 	whole.Rows = max(0, min(w.Rows, m.rowsReaching(whole.Col+whole.Cols)-w.Row)) // These may run on into the next row.
 	const fewTiles = 8
@@ -70,27 +70,17 @@ func (m *Matrix) WidenGroups(dst []float32, pitch int, w Window) (skipped int) {
 	return skipped
 }
 
-// inGroups returns the window with its columns extended, on both sides, to whole groups.
-func (w Window) inGroups() Window {
-	skipped := w.Col % groupLen
-	w.Col -= skipped
-	w.Cols = ceilDiv(skipped+w.Cols, groupLen) * groupLen
-	return w
-}
-
 // WidenListed is WidenGroups for some rows of the window, in the order of the list.
 func (m *Matrix) WidenListed(dst []float32, pitch int, w Window, rows []int) (skipped int) {
-	whole := w.inGroups()
-	if m.hasBlocks() || m.tilesPerRow == 1 || whole.Cols > tiledRunLen {
-		for i, row := range rows {
-			m.WidenGroups(dst[i*pitch:], pitch, Window{w.Row + row, 1, w.Col, w.Cols})
-		}
-		return w.Col - whole.Col
+	whole := w.inWhole(groupLen)
+	var run tiledRun
+	rowsByRun := 0 // The run can take so many of the matrix's first rows.
+	if !m.hasBlocks() && m.tilesPerRow > 1 && whole.Cols <= tiledRunLen {
+		run = m.newTiledRun(whole.Col, whole.Cols, new(tileTables))
+		rowsByRun = m.rowsReaching(whole.Col + whole.Cols)
 	}
-	run := m.newTiledRun(whole.Col, whole.Cols, new(tileTables))
-	reaching := m.rowsReaching(whole.Col + whole.Cols)
 	for i, row := range rows {
-		if w.Row+row < reaching {
+		if w.Row+row < rowsByRun {
 			run.widen(dst[i*pitch:], pitch, w.Row+row, 1)
 		} else {
 			m.WidenGroups(dst[i*pitch:], pitch, Window{w.Row + row, 1, w.Col, w.Cols})

@@ -88,7 +88,7 @@ func (m *Matrix) widenTiles(dst []float32, pitch int, w Window) {
 
 // widenTileByTile makes a call for each tile of each row. The tiles must be whole groups.
 func (m *Matrix) widenTileByTile(dst []float32, pitch int, w Window) {
-	f, firstLen := m.codec, m.Tile.Cols-w.Col%m.Tile.Cols
+	f, firstLen := m.codec, m.colsLeftInTile(w.Col)
 	for i := range w.Rows {
 		values, codes, tile := dst[i*pitch:][:w.Cols], m.codesFrom(w.Row+i, w.Col), m.tileAt(w.Row+i, w.Col)
 		for at, end := 0, firstLen; at < w.Cols; at, end = end, end+m.Tile.Cols {
