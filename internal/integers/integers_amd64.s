@@ -2,31 +2,15 @@
 
 #include "textflag.h"
 #include "../isa/avx2.h"
+#include "loop_amd64.h"
 
 // integers_simd.go has the contracts.
 
-#define to DI
-#define from SI
-#define left CX
 #define factor Y15
 #define lowest Y14
 #define highest Y13
 #define lowBits Y12
 #define order Y11
-
-#define ARGUMENTS \
-	MOVQ         dst+0(FP), to   \
-	MOVQ         src+8(FP), from \
-	MOVQ         n+16(FP), left  \
-	VBROADCASTSS scale+32(FP), factor
-
-#define NEXT(loop, toSize, fromSize) \
-	ADDQ $(32*toSize), to     \
-	ADDQ $(32*fromSize), from \
-	SUBQ $32, left            \
-	JGT  loop                 \
-	VZEROUPPER                \
-	RET
 
 #define WIDEN_EIGHT(LOAD, size, k) \
 	LOAD      (8*size*k)(from), Y0 \

@@ -3,30 +3,14 @@
 #include "textflag.h"
 #include "../isa/avx2.h"
 #include "../isa/avx512.h"
+#include "loop_amd64.h"
 
 // The AVX-512 bodies of integers_amd64.s.
 
-#define to DI
-#define from SI
-#define left CX
 #define factor Z15
 #define lowest Z14
 #define highest Z13
 #define lowWords Z12
-
-#define ARGUMENTS \
-	MOVQ         dst+0(FP), to   \
-	MOVQ         src+8(FP), from \
-	MOVQ         n+16(FP), left  \
-	VBROADCASTSS scale+32(FP), factor
-
-#define NEXT(loop, toSize, fromSize) \
-	ADDQ $(32*toSize), to     \
-	ADDQ $(32*fromSize), from \
-	SUBQ $32, left            \
-	JGT  loop                 \
-	VZEROUPPER                \
-	RET
 
 #define WIDEN_SIXTEEN(LOAD, size, k) \
 	LOAD      (16*size*k)(from), Z0 \
