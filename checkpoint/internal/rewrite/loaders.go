@@ -10,33 +10,29 @@ import (
 	"github.com/half/half/checkpoint/internal/family"
 )
 
-// A loaderFault is a known way in which a loader goes wrong on a quantised model whose files are right.
-type loaderFault struct {
-	loader   family.Loader
-	isSilent bool   // The model loads without an error, and computes something else.
-	text     string // a clause that starts with the loader's name
-}
-
 // faults returns what is known to go wrong as the chosen model is loaded.
-func (c *choice) faults() (all []loaderFault) {
+func (c *choice) faults() (all []family.Fault) {
 	for _, known := range c.family.Faults {
 		if known.Scheme == c.scheme.Name {
-			all = append(all, loaderFault{known.Loader, known.IsSilent, known.Text})
+			all = append(all, known)
 		}
 	}
 	hasSeparateExperts := c.quantisesExperts() && !c.mustSeparate()
 	hasWholeStacks := c.has(func(m *matrix) bool { return m.why == "" && m.kind == kindStack }) && !c.maySeparate()
 	switch {
 	case c.scheme == convention.NVFP4 && hasSeparateExperts:
-		all = append(all, loaderFault{family.Transformers, true, "transformers 5.17 drops the second scale of experts"})
+		const text = "transformers 5.17 drops the second scale of experts"
+		all = append(all, family.Fault{Loader: family.Transformers, IsSilent: true, Text: text})
 	case c.scheme == convention.MXFP8 && hasSeparateExperts:
-		all = append(all, loaderFault{family.Transformers, false, "transformers 5.17 cannot load experts"})
+		const text = "transformers 5.17 cannot load experts"
+		all = append(all, family.Fault{Loader: family.Transformers, Text: text})
 	case c.scheme == convention.FP8Block && hasWholeStacks:
-		all = append(all, loaderFault{family.Transformers, true, "transformers 5.17, without a GPU, drops the scales of stacked experts"})
+		const text = "transformers 5.17, without a GPU, drops the scales of stacked experts"
+		all = append(all, family.Fault{Loader: family.Transformers, IsSilent: true, Text: text})
 	}
 	if layer := c.wideLayerThatVLLMMisses(); layer != "" {
 		text := fmt.Sprintf("vLLM gives %s another number, misses that it is wide, and builds it without a scale", layer)
-		all = append(all, loaderFault{family.VLLM, true, text})
+		all = append(all, family.Fault{Loader: family.VLLM, IsSilent: true, Text: text})
 	}
 	return all
 }
@@ -67,17 +63,17 @@ func (c *choice) checkLoaders(named family.Loader, chooseFor func(*convention.Sc
 	}
 	advice := c.adviseSchemes(chooseFor)
 	for _, f := range faults {
-		sentence := fmt.Sprintf("in %s, %s", c.scheme.Name, f.text)
-		if f.isSilent {
+		sentence := fmt.Sprintf("in %s, %s", c.scheme.Name, f.Text)
+		if f.IsSilent {
 			sentence += ", and so gives wrong results without an error"
 		}
 		sentence += advice
-		if f.loader != named && (!f.isSilent || named != "") {
+		if f.Loader != named && (!f.IsSilent || named != "") {
 			notices = append(notices, sentence)
 			continue
 		}
-		other := f.loader.Other()
-		if !slices.ContainsFunc(faults, func(f loaderFault) bool { return f.loader == other }) {
+		other := f.Loader.Other()
+		if !slices.ContainsFunc(faults, func(f family.Fault) bool { return f.Loader == other }) {
 			sentence += fmt.Sprintf("; to write it all the same, give -for %s", other)
 		}
 		return nil, errors.New(sentence)
