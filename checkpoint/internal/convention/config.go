@@ -203,7 +203,8 @@ func (c *Config) readOtherKeys(text jsonedit.Object) {
 		case strings.HasPrefix(key, "kv_cache"):
 			c.scalesCache = true
 		case !slices.Contains(knownKeys, key) && c.unknownKey == nil:
-			c.unknownKey = fault.Unsupported("it is FP8 without a scale, and the config has the key %.50q, which is not known", key)
+			c.unknownKey = fault.Unsupported(
+				"it is FP8 without a scale, and the config has the key %.50q, which is not known", key)
 		}
 	}
 }

@@ -71,7 +71,8 @@ func (c *classifier) membersOf(l *layer) (members []*source.Tensor) {
 	}
 	activations := l.activations()
 	for _, t := range near {
-		isNoPartOfValue := isBias(t) || isMarker(t) || slices.Contains(activations, t) || slices.Contains(attentionNames, leafOf(t))
+		scalesInputs := slices.Contains(activations, t) || slices.Contains(attentionNames, leafOf(t))
+		isNoPartOfValue := isBias(t) || isMarker(t) || scalesInputs
 		if t != l.codes && !isNoPartOfValue && c.isMember(t, l) {
 			members = append(members, t)
 		}

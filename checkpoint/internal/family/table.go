@@ -50,19 +50,26 @@ var table = []facts{
 	// Faults of transformers, which loads fp8-block in one way with a GPU and in another without.
 	{
 		types: "falcon", schemes: "fp8-block", // Its layers are of a subclass of Linear.
-		fault: Fault{Loader: Transformers, IsSilent: true, Text: "transformers 5.17, on a GPU, drops the scales of this type of model"},
+		fault: Fault{
+			Loader: Transformers, IsSilent: true,
+			Text: "transformers 5.17, on a GPU, drops the scales of this type of model",
+		},
 	},
 	{
 		types: "nemotron_h", schemes: "fp8-block", // Its experts name their activation differently.
 		fault: Fault{Loader: Transformers, Text: "transformers 5.17 cannot load this type of model on a GPU"},
 	},
 	{
-		types: "hrm_text qianfan_ocr sapiens2 tipsv2 tipsv2_dpt tipsv2_vision_model", schemes: "fp8-block", // It splits their layers.
+		// It splits their layers.
+		types: "hrm_text qianfan_ocr sapiens2 tipsv2 tipsv2_dpt tipsv2_vision_model", schemes: "fp8-block",
 		fault: Fault{Loader: Transformers, Text: "transformers 5.17 cannot load this type of model without a GPU"},
 	},
 	{
 		types: "inkling_mm_model", schemes: "fp8-block",
-		fault: Fault{Loader: Transformers, IsSilent: true, Text: "transformers 5.17, without a GPU, drops scales of this type of model"},
+		fault: Fault{
+			Loader: Transformers, IsSilent: true,
+			Text: "transformers 5.17, without a GPU, drops scales of this type of model",
+		},
 	},
 
 	// What vLLM does with some models.

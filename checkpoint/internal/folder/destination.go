@@ -88,7 +88,8 @@ func New(src *source.Source, in, out string, force bool) (*Destination, error) {
 	case weightsFile.MatchString(out) && !namesFile && !tensorfile.IsIndex(out):
 		return nil, fault.Of(fs.ErrInvalid, "only safetensors is written, so OUT cannot end in %s", filepath.Ext(out))
 	case loaderFile.MatchString(filepath.Base(out)):
-		return nil, fault.Of(fs.ErrInvalid, "a loader would not take %s for weights, so OUT cannot have that name", filepath.Base(out))
+		return nil, fault.Of(fs.ErrInvalid,
+			"a loader would not take %s for weights, so OUT cannot have that name", filepath.Base(out))
 	case isSharded && namesFile:
 		return nil, fault.Of(fs.ErrInvalid, "shards stay shards, so OUT must be a folder or an index")
 	case !isSharded && tensorfile.IsIndex(out):

@@ -28,7 +28,8 @@ var (
 // for its index and for its shards, and "model.fp16" for those of that variant.
 func stemOf(name string) string { return notOfStem.ReplaceAllString(name, "") }
 
-var weightsFile = regexp.MustCompile(`(?i)\.(safetensors|bin|pth?|ckpt|h5|keras|msgpack|gg(uf|ml)|onnx([._]data)?|ot|tflite|np[yz]|nemo)` +
+var weightsFile = regexp.MustCompile(`(?i)` +
+	`\.(safetensors|bin|pth?|ckpt|h5|keras|msgpack|gg(uf|ml)|onnx([._]data)?|ot|tflite|np[yz]|nemo)` +
 	`(\.[^.]+\.index\.json|\.index(\.[^.]+)?\.json)?$`)
 
 // holdsWeights reports whether a name is that of weights in any framework's format, or of an index of them.
@@ -40,7 +41,8 @@ func holdsWeights(name string) bool {
 
 var (
 	// wholeModel matches the names that frameworks give to all of a model's weights, with any shard number and variant.
-	wholeModel = regexp.MustCompile(`(?i)^((pytorch|tf|flax|rust|openvino|diffusion_pytorch|diffusion_flax)_model|model|consolidated|weights)` +
+	wholeModel = regexp.MustCompile(`(?i)` +
+		`^((pytorch|tf|flax|rust|openvino|diffusion_pytorch|diffusion_flax)_model|model|consolidated|weights)` +
 		`(-\d+-of-\d+|_(fp|bf|int|uint|q)\w*)?\.|\.gguf$`)
 
 	// exportFolders hold the model again, for another runtime.
